@@ -1,0 +1,37 @@
+"""What training needs from a distribution of tasks.
+
+A task is first a *recipe*, a small array (points, columns) with the support's points before the queries:
+the points themselves for regression, row numbers and labels for a stored data set. Recipes are cheap to
+draw in bulk, to keep in a bank and to rearrange.
+"""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+from torch import Tensor
+
+from metarepro.tensors import Tasks
+
+
+class TaskSource(ABC):
+    inputs: int
+    outputs: int
+    support_size: int
+    query_size: int
+    metric: str
+
+    @abstractmethod
+    def sample(self, rng: np.random.Generator, count: int, split: str) -> np.ndarray:
+        """Recipes, (count, points, columns)."""
+
+    @abstractmethod
+    def build(self, recipes: Tensor) -> Tasks:
+        """Recipes (..., points, columns) to tensors (..., points, features)."""
+
+    @abstractmethod
+    def score(self, prediction: Tensor, y: Tensor) -> Tensor:
+        """Each task's `metric`; NaN if a prediction is not finite."""
+
+    def with_all_queries(self, recipe: np.ndarray) -> np.ndarray:
+        """The same task and support, with every query that the source can give it."""
+        return recipe

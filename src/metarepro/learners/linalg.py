@@ -1,0 +1,42 @@
+"""Batched positive-definite systems. A broken one gives NaN for its own task, and never raises,
+so that a run which diverges cannot stop the runs stacked with it.
+"""
+
+import torch
+from torch import Tensor
+
+# Up to this size, elimination written out in tensor operations fuses with its neighbours and beats LAPACK.
+UNROLLED = 4
+
+
+def identity(like: Tensor) -> Tensor:
+    return torch.eye(like.shape[-1], dtype=like.dtype, device=like.device)
+
+
+def damped(matrix: Tensor, damping: float) -> Tensor:
+    return matrix + damping * identity(matrix)
+
+
+def cholesky(matrix: Tensor) -> Tensor:
+    factor, failure = torch.linalg.cholesky_ex(matrix)
+    return torch.where(failure[..., None, None] == 0, factor, torch.nan)
+
+
+def solve(matrix: Tensor, right: Tensor) -> Tensor:
+    """matrix (..., n, n) and right (..., n, k) to (..., n, k)."""
+    size = matrix.shape[-1]
+    if size > UNROLLED:
+        return torch.cholesky_solve(right, cholesky(matrix))
+    rows, eye = torch.cat([matrix, right], -1), identity(matrix)
+    for pivot in range(size):
+        row = rows[..., pivot, None, :]
+        rows = rows - (rows[..., pivot, None] - eye[:, pivot, None]) * (row / row[..., pivot, None])
+    return rows[..., size:]
+
+
+def ridge(features: Tensor, y: Tensor, penalty: float) -> Tensor:
+    """argmin ‖XW − Y‖² + penalty ‖W‖², (..., features, outputs), through the smaller of its two systems."""
+    points, width = features.shape[-2:]
+    if points <= width:
+        return (solve(damped(features @ features.mT, penalty), y).mT @ features).mT
+    return solve(damped(features.mT @ features, penalty), features.mT @ y)

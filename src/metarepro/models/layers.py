@@ -1,0 +1,67 @@
+"""Layers as pure functions of a dictionary of parameters.
+
+Inputs are (tasks, points, features). A weight is (in, out) when tasks share it, and (tasks, in, out)
+once adapted. Biases and the context are rows, (1, size), so the same code broadcasts over both.
+"""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import torch
+from torch import Generator, Tensor
+
+from metarepro.tensors import Params
+
+# Narrower products gain nothing from bfloat16, and they carry the inputs and the predictions.
+WIDE = 32
+
+
+class Layer(Protocol):
+    def init(self, generator: Generator) -> Params: ...
+
+    def __call__(self, params: Params, x: Tensor) -> Tensor: ...
+
+
+def uniform(rows: int, columns: int, bound: float, generator: Generator) -> Tensor:
+    return torch.empty(rows, columns).uniform_(-bound, bound, generator=generator)
+
+
+def lowered(tensor: Tensor, precision: torch.dtype | None) -> Tensor:
+    return tensor if precision is None else tensor.to(precision)
+
+
+def relu(x: Tensor) -> Tensor:
+    # torch.relu's second derivative is a tensor of zeros, which autograd then multiplies through the network.
+    return x.clamp(min=0)
+
+
+@dataclass(frozen=True)
+class Dense:
+    """relu(xW + cV + b). The context c and the relu are optional; the start is torch.nn.Linear's."""
+
+    name: str
+    inputs: int
+    outputs: int
+    context: int = 0
+    relu: bool = True
+    precision: torch.dtype | None = None
+
+    def init(self, generator: Generator) -> Params:
+        bound = (self.inputs + self.context) ** -0.5
+        params = {
+            f"{self.name}.weight": uniform(self.inputs, self.outputs, bound, generator),
+            f"{self.name}.bias": uniform(1, self.outputs, bound, generator),
+        }
+        if self.context:
+            params[f"{self.name}.context_weight"] = uniform(self.context, self.outputs, bound, generator)
+            params["context"] = torch.zeros(1, self.context)
+        return params
+
+    def __call__(self, params: Params, x: Tensor) -> Tensor:
+        weight, bias = params[f"{self.name}.weight"], params[f"{self.name}.bias"]
+        if self.context:
+            bias = bias + params["context"] @ params[f"{self.name}.context_weight"]
+        if min(self.inputs, self.outputs) >= WIDE:
+            x, weight = lowered(x, self.precision), lowered(weight, self.precision)
+        y = x @ weight + bias
+        return relu(y) if self.relu else y

@@ -1,0 +1,44 @@
+"""From the description of a problem and a method to the objects that compute them."""
+
+from pathlib import Path
+from typing import TypedDict
+
+import torch
+from safetensors.torch import load_file, save_file
+
+from metarepro.component import Component
+from metarepro.data.source import TaskSource
+from metarepro.learners.base import Learner
+from metarepro.randomness import stream
+from metarepro.tensors import Params
+
+PARAMS_FILE = "params-{seed}.safetensors"
+
+
+class Setup(TypedDict):
+    source: Component
+    model: Component
+    learner: Component
+    loss: Component
+
+
+def assemble(
+    setup: Setup, device: torch.device, precision: torch.dtype | None = None
+) -> tuple[Learner, TaskSource]:
+    source = setup["source"].build(device=device, precision=precision)
+    part = setup["learner"].options.get("part", setup["learner"].load().part)
+    model = setup["model"] if part == "context" else setup["model"].with_options(context=0)
+    network = model.build(source.inputs, source.outputs, precision=precision)
+    return setup["learner"].build(model=network, loss=setup["loss"].build()), source
+
+
+def initial_params(learner: Learner, seed: int) -> Params:
+    return learner.init(torch.Generator().manual_seed(int(stream(seed, "init").integers(2**63))))
+
+
+def save_params(folder: Path, seed: int, params: Params) -> None:
+    save_file({name: value.contiguous() for name, value in params.items()}, folder / PARAMS_FILE.format(seed=seed))
+
+
+def load_params(folder: Path, seed: int, device: torch.device) -> Params:
+    return load_file(folder / PARAMS_FILE.format(seed=seed), str(device))

@@ -1,0 +1,50 @@
+"""One outer step: loss, meta-gradient and optimiser, for any learner and for several runs at once."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from metarepro.learners.base import Learner
+from metarepro.tensors import Params, Tasks
+from metarepro.training.optimiser import Adam
+
+
+class State(NamedTuple):
+    """All that training carries from step to step. Every tensor has a leading axis of runs."""
+
+    params: Params
+    mean: Params
+    square: Params
+    count: Tensor
+    loss: Tensor
+    diverged: Tensor
+
+
+def initial_state(learner: Learner, starts: list[Params], device: torch.device) -> State:
+    params = {name: torch.stack([start[name] for start in starts]).to(device) for name in starts[0]}
+    mean, square = (
+        {name: torch.zeros_like(value) for name, value in params.items() if name not in learner.buffers}
+        for _ in range(2)
+    )
+    count, loss = (torch.zeros(len(starts), device=device) for _ in range(2))
+    return State(params, mean, square, count, loss, torch.zeros_like(count, dtype=torch.bool))
+
+
+def next_state(
+    learner: Learner, optimiser: Adam, state: State, tasks: Tasks, noise: Tensor, task_weights: Tensor
+) -> State:
+    """For a single run, without the leading axis. The objective is Σ task_weights × outer losses."""
+
+    def objective(trained: Params) -> Tensor:
+        return (task_weights * learner.outer_loss(state.params | trained, tasks, noise)).sum()
+
+    slopes, loss = torch.func.grad_and_value(objective)({name: state.params[name] for name in state.mean})
+    params, mean, square, count = dict(state.params), {}, {}, state.count + 1
+    for name, slope in slopes.items():
+        params[name], mean[name], square[name] = optimiser.update(
+            params[name], slope, state.mean[name], state.square[name], count
+        )
+    params = learner.after_step(state.params, params, tasks)
+    smoothed = state.loss.lerp(loss.to(count.dtype), (1 / count).clamp(min=0.01))
+    return State(params, mean, square, count, smoothed, state.diverged | ~loss.isfinite())
