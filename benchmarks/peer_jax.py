@@ -116,9 +116,7 @@ def tasml(embeddings, bank, weights, target, shots, steps, shortcut=False):
 
     def loss(params, key, embeddings, bank, weights, target):
         rows = bank[jax.random.choice(key, len(bank), (12,), p=weights)]
-        losses = jax.vmap(task_loss, (None, 0, 0))(
-            params, embeddings[rows[..., :shots]], embeddings[rows[..., shots:]]
-        )
+        losses = jax.vmap(task_loss, (None, 0, 0))(params, embeddings[rows[..., :shots]], embeddings[rows[..., shots:]])
         return losses.mean() + task_loss(params, embeddings[target], embeddings[target])
 
     clip_each = optax.stateless_with_tree_map(lambda g, _: g * jnp.minimum(1, 0.1 / jnp.linalg.norm(g)))

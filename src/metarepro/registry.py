@@ -3,12 +3,9 @@
 A learner's options are its defaults, and the keys that `lava.options` may change.
 """
 
-from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, NamedTuple
 
 from metarepro.component import Component
-
-Registered = TypeVar("Registered")
 
 
 def learner(module: str, factory: str, **options: Any) -> Component:
@@ -19,21 +16,47 @@ ONE_STEP = {"inner_steps": 1, "inner_rate": 0.1, "learn_inner_rate": False}
 ONE_LEARNED_STEP = ONE_STEP | {"learn_inner_rate": True}
 
 LEARNERS = {
-    "maml": learner("gradient", "GradientSteps", part="all", **ONE_STEP),
+    "maml": learner("gradient", "GradientSteps", part="all", **ONE_LEARNED_STEP),
     "meta_sgd": learner("meta_sgd", "MetaSgd", part="all", inner_steps=1, inner_rate=0.1),
     "anil": learner("gradient", "GradientSteps", part="head", **ONE_STEP),
-    "boil": learner("gradient", "GradientSteps", part="body", **ONE_STEP),
+    "boil": learner("gradient", "GradientSteps", part="body", **ONE_LEARNED_STEP),
     "cavia": learner("gradient", "GradientSteps", part="context", **ONE_STEP),
     "llama": learner("llama", "Llama", part="context", damping=0.1, log_det_weight=1e-6, **ONE_STEP),
     "platipus": learner(
-        "platipus", "Platipus", part="all", kl_weight=0.1, log_variance=-8.0, samples=10, **ONE_STEP
+        "platipus", "Platipus", part="all", kl_weight=0.1, log_variance=-8.0, samples=10, **ONE_LEARNED_STEP
     ),
     "bmaml": learner("bmaml", "Bmaml", part="context", particles=10, **ONE_STEP),
     "vfml": learner("vfml", "Vfml", part="context", gamma=0.9, beta=0.5, **ONE_STEP),
-    "metamix": learner("metamix", "MetaMix", part="all", **ONE_STEP),
+    "metamix": learner("metamix", "MetaMix", part="all", **ONE_LEARNED_STEP),
     "hypernetwork": learner("hypernetwork", "Hypernetwork", part="context", width=64),
     "ridge": learner("ridge", "Ridge", part="head", penalty=0.1),
     "lava": learner("lava", "Lava", part="context", damping=0.1, **ONE_STEP),
     "lava_head": learner("lava", "Lava", part="head", damping=0.1, **ONE_STEP),
     "no_adaptation": learner("no_adaptation", "NoAdaptation"),
+}
+
+
+class TaskFamily(NamedTuple):
+    """`simulated` families are drawn from a pool that is computed once."""
+
+    component: Component
+    context: int
+    simulated: bool = False
+
+
+def family(module: str, factory: str, **options: Any) -> Component:
+    return Component(f"metarepro.data.families.{module}", factory, options)
+
+
+def polynomial(degree: int) -> TaskFamily:
+    return TaskFamily(family("polynomial", "Polynomial", degree=degree), context=degree + 1)
+
+
+FAMILIES = {
+    "sine": TaskFamily(family("sine", "Sine"), context=2),
+    "polynomial": polynomial(degree=3),
+    "mixture": TaskFamily(family("mixture", "Mixture"), context=4),
+    "mass_spring": TaskFamily(family("mass_spring", "MassSpring"), context=6, simulated=True),
+    "double_pendulum": TaskFamily(family("double_pendulum", "DoublePendulum"), context=4, simulated=True),
+    "multi_mass_spring": TaskFamily(family("multi_mass_spring", "MultiMassSpring"), context=8, simulated=True),
 }

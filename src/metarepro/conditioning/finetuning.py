@@ -32,7 +32,12 @@ def objective_weights(batch: int, beta: tuple[float, float]) -> list[float]:
 
 
 def draw_batches(
-    bank: np.ndarray, neighbours: Neighbours, support: np.ndarray, batch: int, rng: np.random.Generator, steps: range
+    bank: np.ndarray,
+    neighbours: Neighbours,
+    support: np.ndarray,
+    batch: int,
+    rng: np.random.Generator,
+    steps: range,
 ) -> np.ndarray:
     """Recipes (steps, batch + 1, points, columns): tasks drawn by weight, then the target.
 

@@ -34,8 +34,7 @@ def read_archive(path: Path) -> dict[str, np.ndarray]:
             files = {
                 name: content.read()
                 for member in archive
-                if (name := PurePosixPath(member.name).name) in MEMBERS
-                and (content := archive.extractfile(member))
+                if (name := PurePosixPath(member.name).name) in MEMBERS and (content := archive.extractfile(member))
             }
         records = np.frombuffer(files["train.bin"] + files["test.bin"], RECORD)
         names = files["fine_label_names.txt"].decode().split()

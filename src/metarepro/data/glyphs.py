@@ -15,7 +15,7 @@ from metarepro.randomness import stream
 SIZE, CANVAS = 28, 48
 FONTS = ["DejaVuSans.ttf", "DejaVuSans-Bold.ttf", "DejaVuSerif.ttf", "DejaVuSerif-Bold.ttf"]
 # Two letters whose blurred pictures correlate above this, in any font, count as look-alikes.
-MOST_ALIKE = 0.8
+MOST_ALIKE = 0.7
 
 
 def render(letter: str, font: ImageFont.FreeTypeFont) -> np.ndarray:

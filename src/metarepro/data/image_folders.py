@@ -40,9 +40,7 @@ def find_classes(files: list[ImageFile]) -> tuple[Classes, dict[str, str] | None
     return {"/".join(parts): members for parts, members in folders.items()}, None
 
 
-def split_by_folder(
-    folders: dict[tuple[str, ...], list[ImageFile]], source: Path
-) -> tuple[Classes, dict[str, str]]:
+def split_by_folder(folders: dict[tuple[str, ...], list[ImageFile]], source: Path) -> tuple[Classes, dict[str, str]]:
     tops = sorted({parts[0] for parts in folders})
     classes = {"/".join(parts[1:]): members for parts, members in folders.items()}
     is_whole_split = {SPLIT_NAMES.get(top.lower()) for top in tops} == set(labelled.SPLITS)

@@ -59,6 +59,4 @@ class Learner(ABC):
             name: value.expand(*value.shape[:-3], len(points.x), *value.shape[-2:])
             for name, value in self.part_of(params).items()
         }
-        return torch.func.grad(lambda part: self.loss(self.model(params | part, points.x), points.y).sum())(
-            per_task
-        )
+        return torch.func.grad(lambda part: self.loss(self.model(params | part, points.x), points.y).sum())(per_task)

@@ -10,7 +10,9 @@ from metarepro.tensors import Params
 class MetaSgd(GradientSteps):
     def init(self, generator: Generator) -> Params:
         params = super().init(generator)
-        rates = {f"rate.{name}": torch.full_like(value, self.inner_rate) for name, value in self.part_of(params).items()}
+        rates = {
+            f"rate.{name}": torch.full_like(value, self.inner_rate) for name, value in self.part_of(params).items()
+        }
         return params | rates
 
     def rate(self, params: Params, name: str) -> Tensor:

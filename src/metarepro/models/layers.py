@@ -37,19 +37,23 @@ def relu(x: Tensor) -> Tensor:
 
 @dataclass(frozen=True)
 class Dense:
-    """relu(xW + cV + b). The context c and the relu are optional; the start is torch.nn.Linear's."""
+    """relu(xW + cV + b). The context c and the relu are optional.
+
+    The start is torch.nn.Linear's, with W multiplied by `gain`.
+    """
 
     name: str
     inputs: int
     outputs: int
     context: int = 0
     relu: bool = True
+    gain: float = 1.0
     precision: torch.dtype | None = None
 
     def init(self, generator: Generator) -> Params:
         bound = (self.inputs + self.context) ** -0.5
         params = {
-            f"{self.name}.weight": uniform(self.inputs, self.outputs, bound, generator),
+            f"{self.name}.weight": uniform(self.inputs, self.outputs, self.gain * bound, generator),
             f"{self.name}.bias": uniform(1, self.outputs, bound, generator),
         }
         if self.context:

@@ -33,5 +33,8 @@ def run(
     torch.manual_seed(seed)
     backbone = backbones.wrn_28_10() if width is None else backbones.small(width)
     train_classifier(backbone, data.x[: len(labels)], labels, epochs=epochs, flip=flip, seed=seed, device=place)
-    save_file({name: value.contiguous() for name, value in backbone.state_dict().items()}, out / "backbone.safetensors")
+    save_file(
+        {name: value.contiguous() for name, value in backbone.state_dict().items()},
+        out / "backbone.safetensors",
+    )
     write_embeddings(out, data, lambda batch: backbone(network_input(batch, place)), data.x.shape[1])

@@ -8,8 +8,15 @@ from metarepro.data.splits import random_split, read_split
 
 
 def run(
-    out: Path, *, source: Path, split: Path | None, split_seed: int, size: int | None, largest_size: int
+    out: Path,
+    *,
+    sources: list[Path],
+    split: Path | None,
+    split_seed: int,
+    size: int | None,
+    largest_size: int,
 ) -> None:
+    (source,) = sources
     classes, by_folder = find_classes(list_images(source))
     splits = read_split(split, classes) if split else by_folder or random_split(classes, split_seed)
     write_images(out, classes, splits, size or min(typical_size(classes), largest_size))

@@ -9,10 +9,10 @@ import torch
 from metarepro.progress import Progress, log
 from metarepro.randomness import stream
 from metarepro.training.evaluation import task_scores
-from metarepro.training.hardware import fast_precision, use_device
-from metarepro.training.loop import Trainee, Trainer
+from metarepro.training.hardware import use_device
+from metarepro.training.meta_training import meta_trainer, trainee
 from metarepro.training.optimiser import Adam
-from metarepro.training.setup import Setup, assemble, initial_params, save_params
+from metarepro.training.setup import Setup, assemble, save_params
 
 
 def run(
@@ -31,15 +31,9 @@ def run(
     A seed whose loss was ever not finite is saved as NaN, which every score then shows.
     """
     place = use_device(device)
-    learner, source = assemble(setup, place, fast_precision(place))
-    exact_learner, exact_source = assemble(setup, place)
-
-    def draw(rng: np.random.Generator, block: range) -> np.ndarray:
-        recipes = source.sample(rng, len(block) * batch, "train")
-        return recipes.reshape(len(block), batch, *recipes.shape[1:])
-
-    trainer = Trainer(learner, source, Adam(**optimiser), [1 / batch] * batch, place, planned_steps=steps)
-    runs = [Trainee((seed, "meta-train"), initial_params(learner, seed), draw) for seed in seeds]
+    learner, source = assemble(setup, place)
+    trainer = meta_trainer(setup, Adam(**optimiser), batch, steps, place)
+    runs = [trainee(trainer, seed) for seed in seeds]
     pauses = range(0, steps, validation["every"]) if validation else ()
     held_out = source.sample(stream("validation"), validation["tasks"], "val") if validation else None
     least_errors = dict.fromkeys(seeds, np.inf)
@@ -50,7 +44,7 @@ def run(
                 log.warning("seed %d has diverged by step %d", seed, step)
                 params = {name: value * torch.nan for name, value in params.items()}
             elif held_out is not None:
-                score = float(task_scores(exact_learner, params, exact_source, held_out, place).mean())
+                score = float(task_scores(learner, params, source, held_out, place).mean())
                 log.info("seed %d, step %d: validation %s %.4g", seed, step, source.metric, score)
                 error = -score if source.metric == "accuracy" else score
                 if least_errors[seed] < np.inf and not error < least_errors[seed]:

@@ -33,4 +33,4 @@ def compiled(function: Callable[..., None], examples: list[Tensor]) -> Callable[
     graph.graph.eliminate_dead_code()
     graph.recompile()
     options = {"size_asserts": False, "compile_threads": 1}
-    return torch._inductor.compile(graph, list(examples), options)  # type: ignore[return-value]
+    return torch._inductor.compile(graph, list(examples), options)

@@ -22,9 +22,7 @@ class Setup(TypedDict):
     loss: Component
 
 
-def assemble(
-    setup: Setup, device: torch.device, precision: torch.dtype | None = None
-) -> tuple[Learner, TaskSource]:
+def assemble(setup: Setup, device: torch.device, precision: torch.dtype | None = None) -> tuple[Learner, TaskSource]:
     source = setup["source"].build(device=device, precision=precision)
     part = setup["learner"].options.get("part", setup["learner"].load().part)
     model = setup["model"] if part == "context" else setup["model"].with_options(context=0)

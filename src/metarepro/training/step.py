@@ -16,7 +16,7 @@ class State(NamedTuple):
     params: Params
     mean: Params
     square: Params
-    count: Tensor
+    steps: Tensor
     loss: Tensor
     diverged: Tensor
 
@@ -40,7 +40,7 @@ def next_state(
         return (task_weights * learner.outer_loss(state.params | trained, tasks, noise)).sum()
 
     slopes, loss = torch.func.grad_and_value(objective)({name: state.params[name] for name in state.mean})
-    params, mean, square, count = dict(state.params), {}, {}, state.count + 1
+    params, mean, square, count = dict(state.params), {}, {}, state.steps + 1
     for name, slope in slopes.items():
         params[name], mean[name], square[name] = optimiser.update(
             params[name], slope, state.mean[name], state.square[name], count

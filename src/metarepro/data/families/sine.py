@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from metarepro.data.families.base import Family
 
-class Sine:
+
+class Sine(Family):
     inputs = outputs = 1
 
     def sample(self, rng: np.random.Generator, tasks: int, points: int, split: str) -> np.ndarray:

@@ -1,0 +1,112 @@
+"""The runs that turn a data set's name into embeddings or into a family of regression tasks."""
+
+from functools import cached_property
+from typing import Any
+
+from metarepro.component import Component
+from metarepro.config.catalogue import BUILT_IN, LEO_FOLDERS
+from metarepro.config.names import Names
+from metarepro.config.schema import Config, Dataset, Tasml
+from metarepro.registry import TaskFamily, family
+from metarepro.store.identity import DataFile, identify
+from metarepro.store.runs import Run
+
+# Users' images are stored at their typical size, up to what the backbone can use.
+LARGEST_IMAGE = {"small": 64, "wrn_28_10": 84}
+LARGEST_HUB_IMAGE = 224
+MEASURED_CONTEXT = 8
+
+
+class Data:
+    """One named data set."""
+
+    def __init__(self, name: str, config: Config, names: Names) -> None:
+        self.name, self.config, self.names = name, config, names
+        self.entry = config.datasets.get(name, Dataset())
+        # A user's own data set may borrow a built-in name.
+        self.built_in = None if self.entry.kind else name
+        self.is_measured = self.built_in in ("air_quality", "omnipush")
+
+    @cached_property
+    def sources(self) -> list[Run | DataFile]:
+        if self.entry.path:
+            return [identify(self.entry.path)]
+        downloads, url = list(BUILT_IN[self.name].downloads), self.entry.url
+        stage = "download_folder" if self.name == "omnipush" else "download"
+        if url and stage == "download" and url.endswith("/"):
+            downloads = [file._replace(url=url + file.url.rsplit("/")[-1], sha256=None) for file in downloads]
+        elif url:
+            downloads = [downloads[0]._replace(url=url, sha256=None)]
+        return [Run(stage, file._asdict(), {"dataset": self.name}, product="data") for file in downloads]
+
+    def prepared(self, stage: str, memory_mb: int = 1000, **settings: Any) -> Run:
+        return Run(stage, {"sources": self.sources, **settings}, memory_mb=memory_mb)
+
+    @cached_property
+    def images(self) -> Run:
+        seed = self.config.split_seed
+        if self.built_in == "glyphs":
+            return Run("glyphs", {"split_seed": seed})
+        if self.built_in == "cifar_fs":
+            return self.prepared("cifar_fs")
+        if self.built_in == "omniglot":
+            return self.prepared("omniglot", split_seed=seed)
+        return self.prepared(
+            "images",
+            split=identify(self.entry.split) if self.entry.split else None,
+            split_seed=seed,
+            size=self.entry.image_size,
+            largest_size=LARGEST_IMAGE.get(self.config.features.backbone, LARGEST_HUB_IMAGE),
+        )
+
+    def embeddings(self, seed: int, tasml: Tasml) -> Run:
+        if self.built_in in LEO_FOLDERS:
+            return self.prepared("leo", memory_mb=6000, folder=LEO_FOLDERS[self.name])
+        features, extras = self.config.features, {"device": self.config.device}
+        needs = {"store": self.images, "ways": tasml.ways, "rows": max(tasml.shots) + tasml.queries}
+        checked = (Run("check_classes", needs, {"dataset": self.name}),)
+        if "/" in features.backbone:
+            model = Run("download_model", {"name": features.backbone}, product="model")
+            return Run("hub_features", {"images": self.images, "model": model}, extras, after=checked, memory_mb=4000)
+        settings = {
+            "images": self.images,
+            "width": features.width if features.backbone == "small" else None,
+            "epochs": features.epochs,
+            "flip": self.entry.flip or self.built_in == "cifar_fs",
+            "train_on_validation": features.train_on_validation,
+            "seed": seed,
+        }
+        return Run("backbone", settings, extras, after=checked, memory_mb=3000)
+
+    @cached_property
+    def family(self) -> TaskFamily:
+        if self.built_in == "air_quality":
+            return TaskFamily(family("windows", "Windows", folder=self.prepared("air_quality")), MEASURED_CONTEXT)
+        if self.built_in == "omnipush":
+            objects = self.prepared("omnipush", split_seed=self.config.split_seed)
+            return TaskFamily(pool(objects), MEASURED_CONTEXT)
+        generated = self.names.families[self.name]
+        if not generated.simulated:
+            return generated
+        settings = {"family": generated.component, "tasks": self.config.lava.pool_tasks}
+        return TaskFamily(pool(Run("simulate", settings, label=self.name)), generated.context)
+
+    @cached_property
+    def notes(self) -> list[str]:
+        """What a reader of a table must know about this data."""
+        if self.name in self.names.regression:
+            scaled = self.is_measured or self.names.families[self.name].simulated
+            return ["Errors are in units of each output's variance on the training tasks."] if scaled else []
+        if self.built_in in LEO_FOLDERS:
+            return []
+        notes = ["glyphs is generated data: distorted letters."] if self.built_in == "glyphs" else []
+        features = self.config.features
+        if "/" in features.backbone:
+            notes.append(f"The backbone is {features.backbone}, which may have seen the test classes.")
+        elif features.train_on_validation:
+            notes.append("The backbone was trained on the validation classes too.")
+        return notes
+
+
+def pool(folder: Run) -> Component:
+    return family("pool", "Pool", folder=folder)

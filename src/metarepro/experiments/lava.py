@@ -1,0 +1,122 @@
+"""LAVA's targets, as grids of cells."""
+
+from collections.abc import Iterator
+from itertools import product
+
+from metarepro.config.schema import LavaGrid, Timing
+from metarepro.experiments import published
+from metarepro.experiments.cells import Cell, departures, overridden
+from metarepro.experiments.regression_runs import Trained, regression_setup
+from metarepro.experiments.study import Study
+from metarepro.registry import polynomial
+from metarepro.store.runs import Run
+
+IGNORES_SUPPORT = "no_adaptation"
+OUR_CHOICES = {
+    "anil": "Ours: a linear layer comes before the head, so that features can be negative.",
+    **dict.fromkeys(["llama", "vfml", "bmaml"], "Ours: it adapts the context; the paper does not say what."),
+    "platipus": "Ours: the KL term is a mean over weights.",
+}
+
+
+def grid_of(study: Study, grid: LavaGrid, datasets: list[str]) -> Iterator[Trained]:
+    lava = overridden(study.config.lava, grid)
+    for dataset, method, shots in product(datasets, lava.methods, lava.shots):
+        yield Trained(study, lava, dataset, method, shots)
+
+
+def on_sine(study: Study, grid: LavaGrid) -> Iterator[Trained]:
+    return grid_of(study, grid, [name for name in study.lava_datasets if name == "sine"])
+
+
+def cell(trained: Trained, runs: list[Run]) -> Cell:
+    labels = {"dataset": trained.dataset, "method": trained.method, "shots": trained.shots}
+    unit = "tasks" if trained.data.is_measured else "seeds"
+    return Cell(labels, runs, trained.steps, unit, notes=list(trained.data.notes))  # type: ignore[arg-type]
+
+
+def test_error(trained: Trained) -> Cell:
+    result = cell(trained, trained.measured("score", tasks=trained.lava.test_tasks))
+    options = trained.learner.options
+    if options.get("learn_inner_rate"):
+        result.notes.append("The inner rate α is learned, as in the authors' code.")
+    elif options.get("inner_rate", 0.1) != 0.1:
+        result.notes.append(f"The inner rate α is {options['inner_rate']:g}, not 0.1.")
+    return result
+
+
+def lava_sine(study: Study) -> Iterator[Cell]:
+    for trained in on_sine(study, study.config.lava_sine):
+        result = test_error(trained)
+        result.paper = dict(zip(published.SINE_SHOTS, published.SINE.get(trained.method, []), strict=False)).get(
+            trained.shots
+        )
+        if result.paper:
+            keys = ["steps", "seeds", "queries", "batch", "rate", "width", "depth", "context"]
+            result.notes += departures(trained.lava, study.paper.lava, keys)
+            result.notes += filter(None, [OUR_CHOICES.get(trained.method)])
+            if changed := study.config.lava.options.get(trained.method):
+                result.notes.append(f"Options changed: {', '.join(f'{k} {v}' for k, v in changed.items())}.")
+        yield result
+
+
+def lava_noise(study: Study) -> Iterator[Cell]:
+    grid = study.config.lava_noise
+    for trained in on_sine(study, grid):
+        runs = trained.measured("label_noise", support=grid.support, deviation=grid.deviation, tasks=grid.tasks)
+        yield cell(trained, runs)
+
+
+def lava_sine_fits(study: Study) -> Iterator[Cell]:
+    grid = study.config.lava_sine_fits
+    for trained in on_sine(study, grid):
+        yield cell(trained, trained.measured("fits", examples=grid.examples))
+
+
+def lava_variance(study: Study) -> Iterator[Cell]:
+    grid = study.config.lava_variance
+    for trained in on_sine(study, grid):
+        yield cell(trained, trained.measured("variance", tasks=grid.tasks, resamples=grid.resamples))
+
+
+def lava_regression(study: Study) -> Iterator[Cell]:
+    grid = study.config.lava_regression
+    datasets = grid.datasets if grid.datasets is not None else [n for n in study.lava_datasets if n != "sine"]
+    methods = dict.fromkeys([*(grid.methods or study.config.lava.methods), IGNORES_SUPPORT])
+    for trained in grid_of(study, grid.model_copy(update={"methods": list(methods)}), datasets):
+        result = test_error(trained)
+        if trained.method != IGNORES_SUPPORT:
+            baseline = Trained(study, trained.lava, trained.dataset, IGNORES_SUPPORT, trained.shots)
+            result.gains["gain"] = (IGNORES_SUPPORT, test_error(baseline).runs)
+        yield result
+
+
+def timings(study: Study, grid: Timing) -> Iterator[Cell]:
+    lava, learners = study.config.lava, study.names.lava_learners
+    contenders = [("lava", 1), *(("cavia", steps) for steps in grid.inner_steps)]
+    for degree, shots in product(grid.degrees if "polynomial" in study.lava_datasets else [], grid.shots):
+        setups = [
+            (
+                name,
+                regression_setup(lava, polynomial(degree), learners[name].with_options(inner_steps=steps), shots),
+            )
+            for name, steps in contenders
+        ]
+        settings = {
+            "setups": setups,
+            "rate": lava.rate,
+            "batch": lava.batch,
+            "steps": grid.steps,
+            "seeds": grid.seeds,
+            "tasks": lava.validation_tasks,
+        }
+        run = Run("timing", settings, study.on_device, f"degree{degree}-{shots}shot")
+        yield Cell({"dataset": "polynomial", "shots": shots, "degree": degree}, [run], grid.steps, "seeds")
+
+
+def lava_time_degree(study: Study) -> Iterator[Cell]:
+    return timings(study, study.config.lava_time_degree)
+
+
+def lava_time_support(study: Study) -> Iterator[Cell]:
+    return timings(study, study.config.lava_time_support)

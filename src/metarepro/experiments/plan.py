@@ -1,0 +1,63 @@
+"""A config's targets, and the runs that are left to do for them. The Snakefile is built on this."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from metarepro.config.loading import load, read_preset
+from metarepro.errors import InputError
+from metarepro.experiments import lava, tasml
+from metarepro.experiments.cells import Cell
+from metarepro.experiments.study import Study
+from metarepro.store.code import fingerprint
+from metarepro.store.files import write_if_changed
+from metarepro.store.runs import unfinished
+
+EXPERIMENTS: list[Callable[[Study], Iterator[Cell]]] = [
+    tasml.tasml_accuracy,
+    tasml.tasml_random_init,
+    tasml.tasml_top_m,
+    tasml.tasml_beta,
+    tasml.tasml_kernels,
+    tasml.tasml_outer_loss,
+    tasml.tasml_rate,
+    tasml.tasml_signature,
+    tasml.tasml_learners,
+    lava.lava_sine,
+    lava.lava_noise,
+    lava.lava_sine_fits,
+    lava.lava_variance,
+    lava.lava_regression,
+    lava.lava_time_degree,
+    lava.lava_time_support,
+]
+TARGETS = [experiment.__name__ for experiment in EXPERIMENTS]
+
+
+class Plan:
+    def __init__(self, settings: Mapping[str, Any], presets: Path, from_file: bool = True) -> None:
+        self.config = load(settings, presets, from_file)
+        study = Study(self.config, load(read_preset("paper", presets), presets))
+        grids = {experiment.__name__: list(experiment(study)) for experiment in EXPERIMENTS}
+        self.cells = {target: cells for target, cells in grids.items() if cells}
+        if not self.cells:
+            raise InputError(
+                "This config names no data sets, and `extends` passes on budgets only. "
+                "Add for example `lava: {datasets: [sine]}` or `tasml: {datasets: [cifar_fs]}`."
+            )
+        self.folder = Path("results", self.config.name)
+        self.pending = unfinished(run for cells in self.cells.values() for cell in cells for run in cell.all_runs())
+
+    def records(self, target: str) -> list[str]:
+        return sorted({str(run.record) for cell in self.cells[target] for run in cell.all_runs()})
+
+    def manifest(self, target: str) -> Path:
+        return self.folder / ".manifests" / f"{target}.json"
+
+    def write_manifests(self) -> None:
+        """A table depends on its manifest, which changes exactly when its runs or the reporting code do."""
+        code = fingerprint(f"metarepro.reporting.{module}" for module in ("summary", "text_tables", "figures"))
+        for target, cells in self.cells.items():
+            manifest = {"target": target, "code": code, "cells": [cell.description() for cell in cells]}
+            write_if_changed(self.manifest(target), json.dumps(manifest, indent=1))

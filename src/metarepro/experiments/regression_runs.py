@@ -1,0 +1,81 @@
+"""The runs that meta-train a learner on regression tasks."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from metarepro.component import Component
+from metarepro.config.schema import Lava
+from metarepro.experiments.study import SQUARED_ERROR, Study
+from metarepro.registry import TaskFamily
+from metarepro.store.runs import Run
+
+# More than five stacked runs no longer fit in a CPU's cache.
+STACK = 5
+VALIDATIONS = 20
+
+
+def regression_setup(lava: Lava, family: TaskFamily, learner: Component, shots: int) -> dict[str, Component]:
+    tasks = {"family": family.component, "shots": shots, "queries": lava.queries}
+    network = {
+        "width": lava.width,
+        "depth": lava.depth,
+        "context": lava.context or family.context,
+        "signed_features": learner.options.get("part") == "head",
+    }
+    return {
+        "source": Component("metarepro.data.regression", "RegressionTasks", tasks),
+        "model": Component("metarepro.models.mlp", "mlp", network),
+        "learner": learner,
+        "loss": SQUARED_ERROR,
+    }
+
+
+@dataclass
+class Trained:
+    """One method on one data set, for all seeds."""
+
+    study: Study
+    lava: Lava
+    dataset: str
+    method: str
+    shots: int
+
+    def __post_init__(self) -> None:
+        self.data = self.study.data[self.dataset]
+        self.learner = self.study.names.lava_learners[self.method]
+        self.setup = regression_setup(self.lava, self.data.family, self.learner, self.shots)
+        self.steps = self.lava.steps * self.lava.step_factors.get(self.dataset, 1)
+        self.label = f"{self.dataset}-{self.method}-{self.shots}shot"
+
+    def stack_with(self, seed: int) -> list[int]:
+        first = seed - seed % STACK
+        return list(range(first, min(first + STACK, self.lava.seeds)))
+
+    def training(self, seed: int) -> Run:
+        # Generated tasks never run out, so the last weights are kept. Measured ones can be overfitted.
+        validation = {"every": max(1, self.steps // VALIDATIONS), "tasks": self.lava.validation_tasks}
+        settings = {
+            "setup": self.setup,
+            "optimiser": {"rate": self.lava.rate},
+            "batch": self.lava.batch,
+            "steps": self.steps,
+            "seeds": self.stack_with(seed),
+            "validation": validation if self.data.is_measured else None,
+        }
+        return Run("meta_train", settings, self.study.on_device, self.label)
+
+    def measured(self, stage: str, **settings: Any) -> list[Run]:
+        """A stage that reads the trained models, once for each stack of seeds."""
+        return [
+            Run(
+                stage,
+                {
+                    "setup": self.setup,
+                    "trained": self.training(seed),
+                    "seeds": self.stack_with(seed),
+                    **settings,
+                },
+                label=self.label,
+            )
+            for seed in range(0, self.lava.seeds, STACK)
+        ]

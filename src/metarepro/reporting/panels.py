@@ -1,0 +1,74 @@
+"""The kinds of panel that figures are made of. Bars and bands are 95% intervals."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from metarepro.reporting.style import AXIS_LABELS, GREY, MARKERS, PALETTE, literal, method_colour
+from metarepro.reporting.text_tables import plain
+
+
+def value_label(rows: pd.DataFrame, value: str) -> str:
+    metric = rows["metric"].iloc[0]
+    if value == "mean":
+        return str(AXIS_LABELS[metric])
+    baselines = rows["baseline"].dropna().unique()
+    over = baselines[0] if len(baselines) == 1 else "the unconditional learner"
+    return f"paired gain over {over}" + (" (points)" if metric == "accuracy" else "")
+
+
+def errors_of(rows: pd.DataFrame, value: str) -> pd.Series:
+    return rows["ci95" if value == "mean" else f"{value}_ci95"].fillna(0)
+
+
+def settings_label(row: pd.Series, columns: list[str]) -> str:
+    parts = (
+        row[column] if isinstance(row[column], str) else f"{column} {plain(row[column])}"
+        for column in columns
+        if pd.notna(row[column])
+    )
+    return literal(", ".join(parts))
+
+
+def dots(axes: Axes, rows: pd.DataFrame, value: str, named_by: list[str]) -> None:
+    """One line of the panel for each row of the table."""
+    labels = []
+    for position, ((_, row), error) in enumerate(zip(rows.iterrows(), errors_of(rows, value), strict=True)):
+        axes.errorbar(row[value], position, xerr=error, marker="o", color=method_colour(row["method"]), capsize=2)
+        labels.append(settings_label(row, named_by) + (f" ({row['diverged']} diverged)" if row["diverged"] else ""))
+    if value != "mean":
+        axes.axvline(0, color=GREY, linewidth=0.8)
+    elif rows["paper"].notna().any():
+        axes.plot(rows["paper"], range(len(rows)), "kx", label="paper", zorder=3)
+        axes.legend(loc="best")
+    axes.set_yticks(range(len(rows)), labels)
+    axes.set(ylim=(len(rows) - 0.5, -0.5), xlabel=value_label(rows, value))
+    if value == "mean" and rows["mean"].max() > 10 * rows["mean"].min() > 0:
+        lowest = np.nanmin(rows[["mean", "paper"]].to_numpy())
+        axes.set(xscale="log", xlim=(lowest / 2, 1.3 * (rows["mean"] + errors_of(rows, value)).max()))
+
+
+def lines(axes: Axes, rows: pd.DataFrame, value: str, x: str, named_by: list[str], log: str = "") -> None:
+    """One line for each combination of `named_by`. `log` names the axes that are logarithmic."""
+    for index, (_, series) in enumerate(rows.groupby(named_by, sort=False, dropna=False)):
+        series, first = series.sort_values(x), series.iloc[0]
+        colour = method_colour(first["method"]) if named_by == ["method"] else PALETTE[index % len(PALETTE)]
+        label = settings_label(first, named_by) + (" (seeds diverged)" if series["diverged"].any() else "")
+        centre, error = series[value], errors_of(series, value)
+        # On a log axis a band that reaches zero would stretch the scale without end.
+        lower = np.maximum(centre - error, centre / 10) if "y" in log else centre - error
+        axes.plot(series[x], centre, marker=MARKERS[index % len(MARKERS)], color=colour, label=label)
+        if len(series) > 1:
+            axes.fill_between(series[x], lower, centre + error, color=colour, alpha=0.13, linewidth=0)
+        else:
+            axes.vlines(series[x], lower, centre + error, color=colour)
+    if value != "mean":
+        axes.axhline(0, color=GREY, linewidth=0.8)
+    axes.set(xlabel=AXIS_LABELS.get(x, x), ylabel=value_label(rows, value))
+    if "x" in log:
+        axes.set_xscale("log")
+    if "y" in log and (rows[value] > 0).all():
+        axes.set_yscale("log")
+    if (ticks := sorted(rows[x].unique())) and len(ticks) <= 9:
+        axes.set_xticks(ticks, map(plain, ticks))
+        axes.set_xticks([], minor=True)

@@ -1,0 +1,93 @@
+"""From the scores of runs to a table with one row for each cell."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+
+from metarepro.reporting.table_files import BETWEEN_NOTES, write_table
+from metarepro.store.scores import SCORES_FILE
+
+# Columns of a score file that are not swept settings.
+NOT_SWEPT = ["seed", "task", "value", "effective_m", "note"]
+
+
+def interval(values: pd.Series) -> float:
+    """Half the width of Student's 95% interval for the mean."""
+    return float(stdtrit(len(values) - 1, 0.975) * values.std() / len(values) ** 0.5) if len(values) > 1 else np.nan
+
+
+def read_scores(folders: list[str]) -> pd.DataFrame:
+    return pd.concat([pd.read_csv(Path(folder, SCORES_FILE)) for folder in folders], ignore_index=True)
+
+
+def at_last_step(scores: pd.DataFrame) -> pd.DataFrame:
+    """Each seed's own last step, since tuning can stop seeds at different ones."""
+    if "step" not in scores:
+        return scores
+    return scores[scores["step"] == scores.groupby("seed")["step"].transform("max")]
+
+
+def without_diverged(scores: pd.DataFrame) -> tuple[pd.DataFrame, int]:
+    """One score that is not finite takes out its whole seed: the rest of it would be a biased sample."""
+    diverged = scores.loc[~np.isfinite(scores["value"]), "seed"].unique()
+    return scores[~scores["seed"].isin(diverged)], len(diverged)
+
+
+def per_unit(scores: pd.DataFrame, unit: str) -> pd.Series:
+    """The independent observations: a mean for each seed, or for each task over its episodes and seeds."""
+    return scores.groupby("seed" if unit == "seeds" else "task")["value"].mean()
+
+
+def improvements(scores: pd.DataFrame, baseline: pd.DataFrame, metric: str) -> pd.DataFrame:
+    """Paired by seed and task, and positive when `scores` is better."""
+    ours, theirs = (side.groupby(["seed", "task"])["value"].mean() for side in (scores, baseline))
+    return ((ours - theirs) * (1 if metric == "accuracy" else -1)).dropna().reset_index()
+
+
+def summarise_cell(cell: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    scores, unit = read_scores(cell["runs"]), cell["unit"]
+    if not cell["curve"]:
+        scores = at_last_step(scores).rename(columns={"step": "steps"})
+    baselines = {
+        column: without_diverged(at_last_step(read_scores(folders)))[0]
+        for column, (_, folders) in cell["gains"].items()
+    }
+    swept = [column for column in scores.columns if column not in [*NOT_SWEPT, "steps"]]
+    for key, group in scores.groupby(swept, sort=False):
+        kept, diverged = without_diverged(group)
+        values = per_unit(kept, unit)
+        notes = [*cell["notes"], *group.get("note", pd.Series()).unique()]
+        if diverged:
+            notes.append(f"{diverged} of {group['seed'].nunique()} seeds diverged, and are not in the mean.")
+        row = cell["labels"] | dict(zip(swept, key, strict=True))
+        row |= {
+            "mean": values.mean(),
+            "std": values.std(),
+            "ci95": interval(values),
+            "n": len(values),
+            "unit": unit,
+        }
+        row |= {"steps": group["steps"].max() if "steps" in group else cell["steps"]}
+        row |= {"diverged": diverged, "note": BETWEEN_NOTES.join(notes)}
+        if cell["paper"]:
+            row["paper"], row["paper_std"] = cell["paper"]
+        if "effective_m" in group:
+            row["effective_m"] = group["effective_m"].mean()
+        for column, baseline in baselines.items():
+            gains = per_unit(improvements(kept, baseline, row["metric"]), unit)
+            row |= {
+                column: gains.mean(),
+                f"{column}_ci95": interval(gains),
+                "baseline": cell["gains"]["gain"][0],
+            }
+        yield row
+
+
+def summarise_manifest(manifest: Path, table: Path) -> None:
+    cells = json.loads(manifest.read_text(encoding="utf-8"))["cells"]
+    write_table(pd.DataFrame([row for cell in cells for row in summarise_cell(cell)]), table)

@@ -1,0 +1,102 @@
+"""A summary table as Markdown and as LaTeX, with footnotes."""
+
+import re
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from metarepro.reporting.layouts import TITLES
+from metarepro.reporting.table_files import LABELS, notes_of, read_table, swept_columns
+
+LATEX = {
+    **{character: "\\" + character for character in "&%$#_{}"},
+    **{character: "{" + character + "}" for character in "[]*"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "±": r"$\pm$",
+    "α": r"$\alpha$",
+    "β": r"$\beta$",
+    "₁": "$_1$",
+    "₂": "$_2$",
+    "\n": " ",
+}
+
+
+def latex_text(text: str) -> str:
+    return text.translate(str.maketrans(LATEX))
+
+
+def markdown_text(text: str) -> str:
+    return re.sub(r"[\\`*\[\]<>|&$~]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text).replace("\n", " ")
+
+
+def plain(value: Any) -> str:
+    if pd.isna(value):
+        return ""
+    return f"{value:g}" if isinstance(value, float) else str(value)
+
+
+def estimate(row: pd.Series, centre: str, spread: str, sign: str = "") -> str:
+    if pd.isna(row[centre]):
+        return "diverged" if centre == "mean" else ""
+    styles = (".2f", ".2f") if row["metric"] == "accuracy" else (".3g", ".2g")
+    text = f"{row[centre]:{sign}{styles[0]}}"
+    return text if pd.isna(row[spread]) else f"{text} ± {row[spread]:{styles[1]}}"
+
+
+def for_reading(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+    """The table as text, without its empty columns, and the lines that go under it."""
+    footnotes = list(dict.fromkeys(note for notes in table["note"] for note in notes_of(notes)))
+    rows = []
+    for _, row in table.iterrows():
+        entry = {column: plain(row[column]) for column in [*LABELS, *swept_columns(table), "metric"]}
+        entry["ours"] = estimate(row, "mean", "std" if row["unit"] == "seeds" else "ci95")
+        if row["diverged"] and row["n"]:
+            entry["ours"] += f" ({row['diverged']} diverged)"
+        entry["paper"] = estimate(row, "paper", "paper_std")
+        entry["gain"] = estimate(row, "gain", "gain_ci95", "+")
+        entry["over"] = plain(row.get("baseline"))
+        if "tuned_gain" in row:
+            entry["gain over ls_tuned"] = estimate(row, "tuned_gain", "tuned_gain_ci95", "+")
+        entry["effective M"] = plain(round(row.get("effective_m", float("nan")), 0))
+        entry |= {"n": f"{row['n']} {row['unit']}", "steps": plain(row["steps"])}
+        entry["notes"] = ", ".join(str(footnotes.index(note) + 1) for note in notes_of(row["note"]))
+        rows.append(entry)
+    text = pd.DataFrame(rows)
+    legend = "± is the standard deviation over seeds, or the 95% interval over tasks."
+    if table["gain"].notna().any():
+        legend += " A gain is paired on the same test tasks, and its ± is the 95% interval."
+    return text.loc[:, (text != "").any()], [
+        legend,
+        *(f"({n}) {note}" for n, note in enumerate(footnotes, 1)),
+    ]
+
+
+def joined_rows(text: pd.DataFrame, escape: Callable[[str], str], separator: str) -> list[str]:
+    return [separator.join(map(escape, row)) for row in [list(text.columns), *text.to_numpy().tolist()]]
+
+
+def write_text_tables(table: Path, markdown: Path, latex: Path) -> None:
+    text, footer = for_reading(read_table(table))
+    title = TITLES[table.stem]
+
+    header, *body = joined_rows(text, markdown_text, " | ")
+    grid = "\n".join(f"| {row} |" for row in [header, " | ".join(["---"] * text.shape[1]), *body])
+    markdown.write_text("\n\n".join([f"**{title}**", grid, *map(markdown_text, footer)]) + "\n", encoding="utf-8")
+
+    header, *body = (row + r" \\" for row in joined_rows(text, latex_text, " & "))
+    lines = [
+        r"\begin{table}\centering\small",
+        rf"\caption{{{latex_text(' '.join([title + '.', *footer]))}}}",
+        rf"\begin{{tabular}}{{{'l' * text.shape[1]}}}",
+        *(r"\hline", header, r"\hline", *body, r"\hline"),
+        r"\end{tabular}",
+        r"\end{table}",
+    ]
+    latex.write_text("\n".join(lines) + "\n", encoding="utf-8")

@@ -1,0 +1,40 @@
+"""LAVA's Figure 5: the first few test tasks, with their supports and each seed's fit."""
+
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from metarepro.randomness import stream
+from metarepro.store.scores import write_scores
+from metarepro.training.trained import TrainedRegression
+
+POINTS = 150
+
+
+@torch.no_grad()
+def run(out: Path, *, examples: int, **trained: Any) -> None:
+    model = TrainedRegression(**trained)
+    # The same number of points whatever the shots, so that every panel shows the same functions.
+    source = model.source_with(queries=max(POINTS - model.source.support_size, 1))
+    support, query = source.build(torch.from_numpy(source.sample(stream("test", "fits"), examples, "test")))
+    rows = []
+    for seed, params in model.params.items():
+        prediction = model.learner.predict(model.learner.adapt(params, support), query.x)
+        for metric, (x, y) in {
+            "support": support,
+            "truth": query,
+            "prediction": (query.x, prediction),
+        }.items():
+            for example in range(examples):
+                rows += [
+                    {
+                        "seed": seed,
+                        "example": example + 1,
+                        "x": round(at, 5),
+                        "metric": metric,
+                        "value": value,
+                    }
+                    for at, value in sorted(zip(x[example, :, 0].tolist(), y[example, :, 0].tolist(), strict=True))
+                ]
+    write_scores(out, rows)

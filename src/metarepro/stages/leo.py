@@ -1,0 +1,44 @@
+"""Convert LEO's pickled embeddings (Rusu et al. 2019) to a store."""
+
+from pathlib import Path
+
+import numpy as np
+
+from metarepro.data import labelled
+from metarepro.data.archives import Opener, list_files
+from metarepro.data.pickles import read_pickle
+from metarepro.errors import InputError, some
+
+
+def read_classes(name: str, opener: Opener) -> dict[str, np.ndarray]:
+    """A key reads `<hash>-<class>-<file name>`."""
+    with opener() as file:
+        content = read_pickle(file, name)
+    try:
+        keys = [key.decode() if isinstance(key, bytes) else key for key in content["keys"]]
+        classes, labels = np.unique([key.split("-")[1] for key in keys], return_inverse=True)
+        x = np.asarray(content["embeddings"], np.float32)
+        if x.ndim != 2 or len(x) != len(keys):
+            raise ValueError(f"{len(keys)} keys for embeddings of shape {x.shape}")
+    except (KeyError, IndexError, TypeError, ValueError, AttributeError) as error:
+        raise InputError(f"{name} does not hold LEO's `embeddings` and `keys` ({error!r}).") from None
+    return {str(label): labelled.unit_length(x[labels == index]) for index, label in enumerate(classes)}
+
+
+def run(out: Path, *, sources: list[Path], folder: str) -> None:
+    (source,) = sources
+    files = list_files(source)
+    rows: dict[str, np.ndarray] = {}
+    splits: dict[str, str] = {}
+    for split in labelled.SPLITS:
+        wanted = f"{folder}/{split}_embeddings.pkl"
+        # `path` may be the archive, or any folder down to the one that holds the three pickles.
+        found = [name for name in files if (source.resolve() / name).match(wanted)]
+        if len(found) != 1:
+            raise InputError(f"{source} should hold one {wanted}, and holds {len(found)}.")
+        classes = read_classes(f"{found[0]} in {source}", files[found[0]])
+        if shared := classes.keys() & rows.keys():
+            raise InputError(f"In {source}, {some(sorted(shared))} are in {split} and in another split.")
+        rows |= classes
+        splits |= dict.fromkeys(classes, split)
+    labelled.write(out, rows, splits)

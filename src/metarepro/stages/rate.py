@@ -1,0 +1,28 @@
+"""TASML's Theorem A.1: excess risk against the number of training tasks N."""
+
+from itertools import product
+from pathlib import Path
+
+import torch
+
+from metarepro.conditioning import clusters
+from metarepro.conditioning.kernels import task_weights
+from metarepro.randomness import stream
+from metarepro.store.scores import write_scores
+from metarepro.training.hardware import use_device
+
+GAMMA = 0.5
+
+
+def run(out: Path, *, sizes: list[int], seeds: int, targets: int) -> None:
+    use_device("cpu")
+    rows = []
+    for seed, size in product(range(seeds), sizes):
+        bank = clusters.draw(stream(seed, "rate bank", size), size)
+        tests = clusters.draw(stream(seed, "rate targets"), targets)
+        # The proof's system is K + Nλ₂I, with λ₂ = N^(−1/2).
+        alpha = task_weights("gaussian", GAMMA, size**0.5, bank.signatures(), tests.signatures())
+        for method, weights in {"tasml": alpha.clamp(min=0), "unconditional": torch.ones_like(alpha)}.items():
+            labels = {"seed": seed, "method": method, "shots": clusters.SHOTS, "bank": size}
+            rows.append(labels | {"metric": "excess_risk", "value": clusters.excess_risk(bank, weights, tests)})
+    write_scores(out, rows)

@@ -1,0 +1,33 @@
+localrules:
+    download,
+    check_classes,
+
+
+use rule keyed_run as download with:
+    wildcard_constraints:
+        run=pending("download", "download_folder", "download_model"),
+
+
+use rule keyed_run as prepare with:
+    wildcard_constraints:
+        run=pending("glyphs", "images", "cifar_fs", "omniglot", "leo", "air_quality", "omnipush"),
+
+
+use rule keyed_run as simulate with:
+    wildcard_constraints:
+        run=pending("simulate"),
+
+
+use rule keyed_run as check_classes with:
+    wildcard_constraints:
+        run=pending("check_classes"),
+
+
+use rule keyed_run as extract_features with:
+    wildcard_constraints:
+        run=pending("backbone", "hub_features"),
+
+
+use rule keyed_run as centre with:
+    wildcard_constraints:
+        run=pending("centre"),
