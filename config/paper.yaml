@@ -42,8 +42,11 @@ tasml:
   step_limits: {leo_mini: {1: 150}}
   tuning_targets: 100
   candidates:
-    - {nearest: true}
-    - {nearest: true, centre: true}
+    - {nearest: true, steps: 200}
+    - {nearest: true, centre: true, top_m: 3000, beta: [1, 30], steps: 100}
+    - {nearest: true, centre: true, top_m: 2000, beta: [1, 4], rate: 3e-4}
+    - {nearest: true, centre: true, top_m: 2000, beta: [1, 30], rate: 3e-4, steps: 200}
+    - {nearest: true, centre: true, top_m: 2000, beta: [1, 4], rate: 3e-4, ridge: 1, steps: 200}
 
 tasml_random_init: {shots: [5], steps: 1000, top_m: 1000}
 tasml_top_m: {shots: [5], top_m: [100, 500, 1000, 10000, 30000]}

@@ -81,6 +81,6 @@ rule keyed_run:
         mem_mb=memory_mb,
     params:
         command=script_command("run"),
-        job=lambda wildcards: plan.pending[wildcards.run].job(),
+        job=lambda wildcards: str(plan.pending[wildcards.run].job_file()),
     shell:
-        "{params.command:q} {log:q} {params.job:q}"
+        "{params.command:q} {params.job:q} {log:q}"

@@ -14,8 +14,8 @@ from metarepro.randomness import stream
 
 SIZE, CANVAS = 28, 48
 FONTS = ["DejaVuSans.ttf", "DejaVuSans-Bold.ttf", "DejaVuSerif.ttf", "DejaVuSerif-Bold.ttf"]
-# Two letters whose blurred pictures correlate above this, in any font, count as look-alikes.
-MOST_ALIKE = 0.7
+# Two letters whose blurred pictures correlate above this, in any font and even after a turn, are look-alikes.
+MOST_ALIKE, TURNS = 0.72, (-50, -25, 0, 25, 50)
 
 
 def render(letter: str, font: ImageFont.FreeTypeFont) -> np.ndarray:
@@ -42,12 +42,17 @@ def distinct_letters(count: int) -> dict[str, np.ndarray]:
     kept = np.empty((0, len(fonts), CANVAS**2), dtype=np.float32)
     for letter in map(chr, sorted(shared)):
         # A decomposition marks an accented form of another letter.
-        if unicodedata.category(letter) not in ("Lu", "Ll", "Lo", "Nd") or unicodedata.decomposition(letter):
+        if unicodedata.category(letter) not in ("Lu", "Ll", "Lo", "Nd", "Sc", "Sm", "So") or unicodedata.decomposition(
+            letter
+        ):
+            continue
+        if any(font.getmask(letter).getbbox() is None for font in fonts):
             continue
         pictures = np.stack([render(letter, font) for font in fonts])
-        vectors = likeness_vectors(pictures)
-        if np.einsum("kfp,fp->kf", kept, vectors).max(initial=0) < MOST_ALIKE:
-            letters[f"U+{ord(letter):04X}"], kept = pictures, np.concatenate([kept, vectors[None]])
+        if np.einsum("kfp,fp->kf", kept, likeness_vectors(pictures)).max(initial=0) < MOST_ALIKE:
+            letters[f"U+{ord(letter):04X}"] = pictures
+            turned = [ndimage.rotate(pictures, angle, axes=(1, 2), reshape=False, order=1) for angle in TURNS]
+            kept = np.concatenate([kept, [likeness_vectors(variant) for variant in turned]])
             if len(letters) == count:
                 return letters
     raise InputError(f"The fonts hold {len(letters)} distinct letters, fewer than the {count} asked for.")

@@ -41,7 +41,7 @@ def carry_out(description: str) -> None:
     write_if_changed(folder / RECORD, json.dumps(record, indent=1))
 
 
-def main(description: str, log_file: Path) -> None:
+def main(job_file: Path, log_file: Path) -> None:
     handler = logging.FileHandler(log_file, encoding="utf-8")
     handler.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
     log.addHandler(handler)
@@ -49,7 +49,7 @@ def main(description: str, log_file: Path) -> None:
     logging.captureWarnings(True)
     logging.getLogger("py.warnings").addHandler(handler)
     try:
-        carry_out(description)
+        carry_out(job_file.read_text(encoding="utf-8"))
     except InputError as error:
         log.error("%s", error)
         sys.exit(f"\nmetarepro: {error}\n")

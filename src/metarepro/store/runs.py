@@ -9,9 +9,11 @@ from typing import Any
 
 from metarepro.component import Component
 from metarepro.store import code
+from metarepro.store.files import write_if_changed
 from metarepro.store.identity import DataFile, digest
 
 RUNS = Path("results/runs")
+JOBS = Path(".snakemake/jobs")
 # Written last: a run is finished exactly when this file exists.
 RECORD = "run.json"
 
@@ -85,8 +87,8 @@ class Run:
     def upstream(self) -> list["Run"]:
         return [part for part in parts([self.settings, self.extras, self.after]) if isinstance(part, Run)]
 
-    def job(self) -> str:
-        """All that `metarepro.store.job` needs to carry out this run."""
+    def job_file(self) -> Path:
+        """Writes all that `metarepro.store.job` needs to carry out this run."""
 
         def located(leaf: Run | DataFile | Path) -> dict[str, str]:
             if isinstance(leaf, Run):
@@ -100,7 +102,10 @@ class Run:
             "identity": json.dumps(self.identity),
             "arguments": self.settings | self.extras,
         }
-        return json.dumps(as_json(job, located))
+        description = as_json(job, located)
+        path = JOBS / f"{self.name}-{digest(description)[:8]}.json"
+        write_if_changed(path, json.dumps(description))
+        return path
 
 
 def unfinished(wanted: Iterable[Run]) -> dict[str, Run]:
