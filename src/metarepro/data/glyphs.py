@@ -15,7 +15,9 @@ from metarepro.randomness import stream
 SIZE, CANVAS = 28, 48
 FONTS = ["DejaVuSans.ttf", "DejaVuSans-Bold.ttf", "DejaVuSerif.ttf", "DejaVuSerif-Bold.ttf"]
 # Two letters whose blurred pictures correlate above this, in any font and even after a turn, are look-alikes.
-MOST_ALIKE, TURNS = 0.72, (-50, -25, 0, 25, 50)
+MOST_ALIKE, TURNS = 0.74, (-50, -25, 0, 25, 50)
+# From here on, Unicode holds pieces of boxes and brackets, which are little more than a stroke.
+FIRST_LINE_PIECE = 0x2300
 
 
 def render(letter: str, font: ImageFont.FreeTypeFont) -> np.ndarray:
@@ -40,7 +42,7 @@ def distinct_letters(count: int) -> dict[str, np.ndarray]:
     shared = set.intersection(*(set(FT2Font(path).get_charmap()) for path in paths))
     letters: dict[str, np.ndarray] = {}
     kept = np.empty((0, len(fonts), CANVAS**2), dtype=np.float32)
-    for letter in map(chr, sorted(shared)):
+    for letter in map(chr, sorted(code for code in shared if code < FIRST_LINE_PIECE)):
         # A decomposition marks an accented form of another letter.
         if unicodedata.category(letter) not in ("Lu", "Ll", "Lo", "Nd", "Sc", "Sm", "So") or unicodedata.decomposition(
             letter

@@ -155,11 +155,12 @@ class Chain:
     def tuned(self, conditional: bool) -> Run:
         """Test scores of the candidate, and number of steps, that did best on validation targets."""
         candidates, trials, descriptions = [], [], []
+        shown = None if conditional else {"centre", "ridge"}
         for candidate in self.tasml.candidates:
             chain = replace(self, tasml=overridden(self.tasml, candidate))
             candidates.append(chain.conditional() if conditional else chain.unconditional())
             trials.append(self.scored(candidates[-1], "val"))
-            changes = candidate.model_dump(exclude_none=True, include=None if conditional else {"centre", "ridge"})
+            changes = candidate.model_dump(exclude_none=True, exclude={"steps"}, include=shown)
             descriptions.append(", ".join(f"{key} {value}" for key, value in changes.items()) or "no change")
         choice = Run("choose", {"trials": trials, "descriptions": descriptions}, label=self.label)
         settings = {"choice": choice, "candidates": candidates}

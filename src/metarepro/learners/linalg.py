@@ -27,10 +27,10 @@ def solve(matrix: Tensor, right: Tensor) -> Tensor:
     size = matrix.shape[-1]
     if size > UNROLLED:
         return torch.cholesky_solve(right, cholesky(matrix))
-    rows, eye = torch.cat([matrix, right], -1), identity(matrix)
+    rows, numbers = torch.cat([matrix, right], -1), torch.arange(size, device=matrix.device)[:, None]
     for pivot in range(size):
-        row = rows[..., pivot, None, :]
-        rows = rows - (rows[..., pivot, None] - eye[:, pivot, None]) * (row / row[..., pivot, None])
+        scaled = rows[..., pivot, None, :] / rows[..., pivot, pivot, None, None]
+        rows = torch.where(numbers == pivot, scaled, rows - rows[..., pivot, None] * scaled)
     return rows[..., size:]
 
 

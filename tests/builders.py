@@ -1,0 +1,89 @@
+"""Small learners, tasks and data sets for the tests."""
+
+import io
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image
+
+from metarepro.component import Component
+from metarepro.data import labelled
+from metarepro.experiments.study import SQUARED_ERROR
+from metarepro.models.losses import SquaredError
+from metarepro.models.mlp import mlp
+from metarepro.registry import FAMILIES, LEARNERS
+from metarepro.tensors import Points, Tasks
+
+ROOT = Path(__file__).parents[1]
+CPU = torch.device("cpu")
+
+
+def small_learner(name, inputs=2, outputs=2, context=3, **options):
+    """A learner and its float64 parameters, nudged so that none starts at a special value such as zero."""
+    component = LEARNERS[name].with_options(**options)
+    size = context if component.options.get("part") == "context" else 0
+    learner = component.build(model=mlp(inputs, outputs, width=8, depth=2, context=size, precision=None), loss=SquaredError())
+    generator = torch.Generator().manual_seed(0)
+    start = learner.init(generator)
+    return learner, {k: v.double() + 0.01 * torch.randn(v.shape, generator=generator) for k, v in start.items()}
+
+
+def random_tasks(tasks=3, shots=4, queries=5, inputs=2, outputs=2, seed=0):
+    generator = torch.Generator().manual_seed(seed)
+
+    def points(count):
+        return Points(*(torch.randn(tasks, count, n, generator=generator, dtype=torch.float64) for n in (inputs, outputs)))
+
+    return Tasks(points(shots), points(queries))
+
+
+def noise_for(learner, params, tasks):
+    count, queries = tasks.query.x.shape[:2]
+    return torch.randn(count, learner.noise_size(params, queries), generator=torch.Generator().manual_seed(1)).double()
+
+
+def sine_setup(name, width=64, **options):
+    tasks = {"family": FAMILIES["sine"].component, "shots": 10, "queries": 50}
+    return {
+        "source": Component("metarepro.data.regression", "RegressionTasks", tasks),
+        "model": Component("metarepro.models.mlp", "mlp", {"width": width, "depth": 3, "context": 2}),
+        "learner": LEARNERS[name].with_options(**options),
+        "loss": SQUARED_ERROR,
+    }
+
+
+def clustered_embeddings(classes, width=32, size=24, seed=0):
+    """Rows for each of `classes` classes of unequal size, which overlap enough to be confused."""
+    rng = np.random.default_rng(seed)
+    centres = rng.normal(size=(classes, width))
+    return [np.abs(centre + 1.2 * rng.normal(size=(size + n % 3, width))).astype(np.float32) for n, centre in enumerate(centres)]
+
+
+def embedding_store(folder, width=32):
+    rows = {f"class{n}": labelled.unit_length(x) for n, x in enumerate(clustered_embeddings(24, width))}
+    labelled.write(folder, rows, dict(zip(rows, ["train"] * 12 + ["val"] * 6 + ["test"] * 6, strict=True)))
+    return folder
+
+
+def episodes_setup(store, shots=2, queries=4):
+    episodes = {"store": store, "ways": 5, "shots": shots, "queries": queries}
+    return {
+        "source": Component("metarepro.data.episodes", "Episodes", episodes),
+        "model": Component("metarepro.models.residual", "ResidualModel"),
+        "learner": LEARNERS["ridge"],
+        "loss": SQUARED_ERROR,
+    }
+
+
+def image_bytes(image=None, format="PNG", **options):
+    content = io.BytesIO()
+    (image or Image.new("RGB", (12, 10), "red")).save(content, format, **options)
+    return content.getvalue()
+
+
+def write_files(folder, files):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+    return folder

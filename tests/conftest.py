@@ -1,0 +1,17 @@
+import os
+from pathlib import Path
+
+import pytest
+import torch
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, max_examples=30, deadline=None, database=None)
+settings.load_profile("seeded")
+torch.set_num_threads(1)
+
+
+@pytest.fixture
+def real_data():
+    if not os.environ.get("METAREPRO_TEST_DATA"):
+        pytest.skip("METAREPRO_TEST_DATA does not name a folder of real data")
+    return Path(os.environ["METAREPRO_TEST_DATA"]).resolve()

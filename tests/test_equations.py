@@ -1,0 +1,91 @@
+"""The fast path against a literal float64 version of the papers' equations."""
+
+from functools import partial
+
+import literal
+import numpy as np
+import pytest
+import torch
+from builders import CPU, embedding_store, episodes_setup, random_tasks, sine_setup, small_learner
+from torch.utils._pytree import tree_map
+
+from metarepro.conditioning.finetuning import Neighbours, draw_batches, objective_weights
+from metarepro.progress import Progress
+from metarepro.training.hardware import can_compile
+from metarepro.training.loop import STEPS_WORTH_COMPILING, Trainee, Trainer
+from metarepro.training.meta_training import trainee
+from metarepro.training.optimiser import FIRST_DECAY, Adam
+from metarepro.training.setup import assemble, initial_params
+
+needs_compiler = pytest.mark.skipif(not can_compile(CPU), reason="no C++ compiler")
+PATHS = [
+    pytest.param(None, 1, 1e-4, id="eager"),
+    pytest.param(None, STEPS_WORTH_COMPILING, 1e-4, id="compiled", marks=needs_compiler),
+    pytest.param(torch.bfloat16, STEPS_WORTH_COMPILING, 0.06, id="compiled-bfloat16", marks=needs_compiler),
+]
+
+
+def assert_first_step_agrees(trainer, runs, literal_loss, tolerance):
+    """After one step, Adam's first moment is a fixed multiple of the gradient that the loop computed."""
+    ((_, state),) = trainer.train(runs, 1, (), Progress("test", len(runs)))
+    recipes = trainer.draw_block(runs, range(100))[0][0]
+    for index, run in enumerate(runs):
+        loss, gradients = literal.with_gradients(partial(literal_loss, recipes=recipes[index]), run.start)
+        assert state.loss[index].item() == pytest.approx(loss, rel=tolerance)
+        ours = torch.cat([state.mean[name][index].flatten() for name in gradients]) / (1 - FIRST_DECAY)
+        wanted = torch.cat([gradient.flatten() for gradient in gradients.values()])
+        assert (ours - wanted).norm() < tolerance * wanted.norm()
+
+
+@pytest.mark.parametrize(("precision", "planned_steps", "tolerance"), PATHS)
+def test_the_lava_step_is_algorithm_1(precision, planned_steps, tolerance):
+    learner, source = assemble(sine_setup("lava"), CPU, precision)
+    trainer = Trainer(learner, source, Adam(1e-3), [0.1] * 10, CPU, planned_steps)
+
+    def loss(params, recipes):
+        return literal.lava_loss(params, source.build(recipes.double()))
+
+    assert_first_step_agrees(trainer, [trainee(trainer, seed) for seed in (0, 1)], loss, tolerance)
+
+
+@pytest.mark.parametrize(("precision", "planned_steps", "tolerance"), PATHS)
+def test_the_tasml_step_is_equation_c1(tmp_path, precision, planned_steps, tolerance):
+    setup, beta = episodes_setup(embedding_store(tmp_path, width=640), shots=5, queries=15), (0.7, 2.0)
+    learner, source = assemble(setup, CPU, precision)
+    exact, rng = assemble(setup, CPU)[1], np.random.default_rng(0)
+    bank, target = source.sample(rng, 20, "train"), source.sample(rng, 1, "test")[0]
+    draw = partial(draw_batches, bank, Neighbours(np.arange(20), np.full(20, 0.05)), target[:25], 12)
+    trainer = Trainer(learner, source, Adam(1e-4), objective_weights(12, beta), CPU, planned_steps)
+
+    def loss(params, recipes):
+        related, own = (tree_map(torch.Tensor.double, exact.build(r)) for r in (recipes[:12], torch.from_numpy(target)))
+        return literal.tasml_loss(params, related, *own.support, beta)
+
+    assert_first_step_agrees(trainer, [Trainee((0,), initial_params(learner, 0), draw)], loss, tolerance)
+
+
+@pytest.mark.parametrize("steps", [1, 3])
+@pytest.mark.parametrize(
+    ("part", "context", "shots"), [("context", 3, 4), ("context", 7, 4), ("head", 0, 3), ("head", 0, 12)]
+)
+def test_lava_with_several_outputs_and_steps_is_algorithm_1(part, context, shots, steps):
+    learner, params = small_learner("lava", context=context, part=part, inner_steps=steps)
+    tasks = random_tasks(tasks=2, shots=shots)
+    ours = literal.with_gradients(lambda params: learner.outer_loss(params, tasks, None).mean(), params)
+    wanted = literal.with_gradients(lambda params: literal.lava_loss(params, tasks, part, steps=steps), params)
+    torch.testing.assert_close(ours, wanted, rtol=1e-8, atol=1e-10)
+
+
+def test_adam_with_decay_and_clipping_is_torchs():
+    generator = torch.Generator().manual_seed(0)
+    value = torch.randn(6, 5, generator=generator, dtype=torch.float64)
+    theirs = value.clone().requires_grad_()
+    optimiser, moments = torch.optim.Adam([theirs], 1e-2), [torch.zeros_like(value)] * 2
+    for count, scale in enumerate([1, 1e-3, 0.1, 10], 1):
+        slope = scale * torch.randn(6, 5, generator=generator, dtype=torch.float64)
+        value, *moments = Adam(1e-2, 1e-3, 0.1).update(value, slope, *moments, torch.tensor(count).double())
+        theirs.grad = slope + 1e-3 * theirs.detach()
+        torch.nn.utils.clip_grad_value_(theirs, 0.1)
+        torch.nn.utils.clip_grad_norm_(theirs, 0.1)
+        optimiser.step()
+    torch.testing.assert_close(value, theirs.detach(), rtol=0, atol=1e-6)

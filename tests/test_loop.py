@@ -1,0 +1,104 @@
+import csv
+import weakref
+
+import numpy as np
+import pytest
+import torch
+from builders import CPU, embedding_store, episodes_setup, sine_setup
+from torch.testing import assert_close
+
+from metarepro.progress import Progress
+from metarepro.randomness import stream
+from metarepro.registry import LEARNERS
+from metarepro.stages import meta_train, score
+from metarepro.training import loop
+from metarepro.training.evaluation import POINTS_PER_CHUNK, task_scores
+from metarepro.training.meta_training import trainee
+from metarepro.training.optimiser import Adam
+from metarepro.training.setup import assemble, initial_params, load_params, save_params
+
+
+def trainer_for(name, planned_steps=1, clip=None, **options):
+    learner, source = assemble(sine_setup(name, width=8, **options), CPU)
+    return loop.Trainer(learner, source, Adam(1e-2, clip=clip), [0.25] * 4, CPU, planned_steps)
+
+
+def final_state(trainer, runs, steps=3):
+    return list(trainer.train(runs, steps, (), Progress("test", steps * len(runs))))[-1][1]
+
+
+@pytest.mark.parametrize("name", LEARNERS)
+def test_a_stacked_run_trains_as_it_would_alone_even_beside_one_that_diverges(name):
+    trainer = trainer_for(name, clip=0.1)
+    healthy, broken = trainee(trainer, 0), trainee(trainer, 1)
+    broken.start["hidden0.weight"] *= 1e30
+    stacked, alone = final_state(trainer, [broken, healthy]), final_state(trainer, [healthy])
+    assert stacked.diverged.tolist() == [True, False]
+    assert_close({k: v[1] for k, v in stacked.mean.items()}, {k: v[0] for k, v in alone.mean.items()}, atol=1e-5, rtol=1e-3)
+    assert any((alone.params[key][0] != healthy.start[key]).any() for key in healthy.start)
+
+
+def test_every_seed_block_and_step_draws_other_tasks_and_noise():
+    trainer = trainer_for("metamix")
+    runs = [trainee(trainer, seed) for seed in (0, 1)]
+    blocks = [trainer.draw_block(runs, range(first, first + loop.BLOCK)) for first in (0, loop.BLOCK)]
+    for drawn in zip(*blocks, strict=True):
+        batches = torch.cat([tensor[: loop.BLOCK] for tensor in drawn]).flatten(0, 1).flatten(1)
+        assert len(batches.unique(dim=0)) == 4 * loop.BLOCK
+    assert_close(trainer.draw_block(runs, range(loop.BLOCK)), blocks[0])
+
+
+def test_a_short_run_is_the_start_of_a_long_one():
+    trainer = trainer_for("cavia")
+    _, paused = next(trainer.train([trainee(trainer, 0)], 150, {3}, Progress("test", 150)))
+    assert_close(paused.params, final_state(trainer, [trainee(trainer, 0)]).params, rtol=0, atol=0)
+
+
+def test_without_a_compiler_a_long_run_trains_eagerly(monkeypatch, caplog):
+    monkeypatch.setenv("CXX", "no-such-compiler")
+    long, short = trainer_for("lava", planned_steps=10**6), trainer_for("lava")
+    assert_close(*(final_state(trainer, [trainee(trainer, 0)]).params for trainer in (long, short)), rtol=0, atol=0)
+    assert "No C++ compiler" in caplog.text
+
+
+def test_evaluation_keeps_no_graph_and_a_bounded_number_of_points():
+    learner, source = assemble(sine_setup("maml", width=8), CPU)
+    params = {key: value.requires_grad_() for key, value in initial_params(learner, 0).items()}
+    seen, exact_score = [], source.score
+
+    def watched(prediction, y):
+        assert not prediction.requires_grad and y.numel() <= POINTS_PER_CHUNK
+        assert all(earlier() is None for earlier in seen)
+        seen.append(weakref.ref(prediction))
+        return exact_score(prediction, y)
+
+    source.score = watched
+    assert task_scores(learner, params, source, source.sample(stream(0), 500, "test"), CPU).shape == (500,)
+    assert len(seen) > 5
+
+
+def test_validation_keeps_the_best_step(tmp_path, caplog):
+    caplog.set_level("INFO", "metarepro")
+    setup, validation = episodes_setup(embedding_store(tmp_path)), {"every": 5, "tasks": 30}
+    meta_train.run(tmp_path, setup=setup, optimiser={"rate": 0.03}, batch=2, steps=60, seeds=[0], validation=validation, device="cpu")
+    logged = [float(line.split()[-1]) for line in caplog.messages if "validation accuracy" in line]
+    learner, source = assemble(setup, CPU)
+    kept = task_scores(learner, load_params(tmp_path, 0, CPU), source, source.sample(stream("validation"), 30, "val"), CPU)
+    assert len(logged) == 12 and logged[-1] < max(logged) == pytest.approx(kept.mean(), abs=0.01)
+
+
+def test_a_seed_that_is_nan_or_has_blown_up_is_scored_as_nan(tmp_path):
+    setup = sine_setup("cavia", width=8)
+    params = initial_params(assemble(setup, CPU)[0], 0)
+    for seed, shift in enumerate([0, np.nan, 1e3]):
+        save_params(tmp_path, seed, params | {"head.bias": params["head.bias"] + shift})
+    score.run(tmp_path, setup=setup, trained=tmp_path, seeds=[0, 1, 2], tasks=20)
+    rows = list(csv.DictReader((tmp_path / "scores.csv").read_text().splitlines()))
+    assert {(row["seed"], row["value"] == "nan") for row in rows} == {("0", False), ("1", True), ("2", True)}
+
+
+def test_nan_predictions_give_no_accuracy(tmp_path):
+    _, source = assemble(episodes_setup(embedding_store(tmp_path)), CPU)
+    labels = torch.eye(5).expand(2, 5, 5)
+    accuracy = source.score(labels * torch.tensor([1, torch.nan])[:, None, None], labels)
+    assert accuracy[0] == 100 and accuracy[1].isnan()
