@@ -23,7 +23,9 @@ def small_learner(name, inputs=2, outputs=2, context=3, **options):
     """A learner and its float64 parameters, nudged so that none starts at a special value such as zero."""
     component = LEARNERS[name].with_options(**options)
     size = context if component.options.get("part") == "context" else 0
-    learner = component.build(model=mlp(inputs, outputs, width=8, depth=2, context=size, precision=None), loss=SquaredError())
+    learner = component.build(
+        model=mlp(inputs, outputs, width=8, depth=2, context=size, precision=None), loss=SquaredError()
+    )
     generator = torch.Generator().manual_seed(0)
     start = learner.init(generator)
     return learner, {k: v.double() + 0.01 * torch.randn(v.shape, generator=generator) for k, v in start.items()}
@@ -33,7 +35,9 @@ def random_tasks(tasks=3, shots=4, queries=5, inputs=2, outputs=2, seed=0):
     generator = torch.Generator().manual_seed(seed)
 
     def points(count):
-        return Points(*(torch.randn(tasks, count, n, generator=generator, dtype=torch.float64) for n in (inputs, outputs)))
+        return Points(
+            *(torch.randn(tasks, count, n, generator=generator, dtype=torch.float64) for n in (inputs, outputs))
+        )
 
     return Tasks(points(shots), points(queries))
 
@@ -57,7 +61,10 @@ def clustered_embeddings(classes, width=32, size=24, seed=0):
     """Rows for each of `classes` classes of unequal size, which overlap enough to be confused."""
     rng = np.random.default_rng(seed)
     centres = rng.normal(size=(classes, width))
-    return [np.abs(centre + 1.2 * rng.normal(size=(size + n % 3, width))).astype(np.float32) for n, centre in enumerate(centres)]
+    return [
+        np.abs(centre + 1.2 * rng.normal(size=(size + n % 3, width))).astype(np.float32)
+        for n, centre in enumerate(centres)
+    ]
 
 
 def embedding_store(folder, width=32):

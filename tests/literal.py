@@ -51,7 +51,11 @@ def least_squares_loss(params, support_x, support_y, query_x, query_y, penalty=0
         return x + torch.relu(x @ params["first"]) @ params["second"]
 
     features = psi(support_x)
-    head = features.T @ torch.linalg.inv(features @ features.T + penalty * torch.eye(len(features), dtype=features.dtype)) @ support_y
+    head = (
+        features.T
+        @ torch.linalg.inv(features @ features.T + penalty * torch.eye(len(features), dtype=features.dtype))
+        @ support_y
+    )
     return (psi(query_x) @ head - query_y).square().mean()
 
 

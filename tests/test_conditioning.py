@@ -63,7 +63,10 @@ def test_only_the_released_signature_sees_queries(tmp_path):
     source = episodes_setup(embedding_store(tmp_path))["source"].build(device=CPU, precision=None)
     recipes = source.sample(np.random.default_rng(0), 2, "test")
     recipes[1, : source.support_size] = recipes[0, : source.support_size]
-    same = {name: torch.equal(*signatures(name, source, recipes)) for name in ("support", "random_features", "support_and_query")}
+    same = {
+        name: torch.equal(*signatures(name, source, recipes))
+        for name in ("support", "random_features", "support_and_query")
+    }
     assert same == {"support": True, "random_features": True, "support_and_query": False}
 
 

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from torch.testing import assert_close
 
 from metarepro.learners.linalg import solve
+from metarepro.randomness import stream
 from metarepro.registry import LEARNERS
 from metarepro.tensors import Points, Tasks
-from metarepro.randomness import stream
 from metarepro.training.evaluation import task_scores
 from metarepro.training.setup import assemble, initial_params
 
@@ -22,7 +22,9 @@ def predictions(learner, params, support, x):
     return learner.predict(learner.adapt(params, support), x)
 
 
-@pytest.mark.parametrize(("name", "steps"), [*((name, 1) for name in LEARNERS), *((name, 2) for name in GRADIENT_RULES)])
+@pytest.mark.parametrize(
+    ("name", "steps"), [*((name, 1) for name in LEARNERS), *((name, 2) for name in GRADIENT_RULES)]
+)
 def test_the_meta_gradient_matches_finite_differences(name, steps):
     options = {"inner_steps": steps} if steps > 1 else {}
     # LLAMA's own term is too faint to be checked at the paper's weight.

@@ -34,7 +34,9 @@ def test_a_stacked_run_trains_as_it_would_alone_even_beside_one_that_diverges(na
     broken.start["hidden0.weight"] *= 1e30
     stacked, alone = final_state(trainer, [broken, healthy]), final_state(trainer, [healthy])
     assert stacked.diverged.tolist() == [True, False]
-    assert_close({k: v[1] for k, v in stacked.mean.items()}, {k: v[0] for k, v in alone.mean.items()}, atol=1e-5, rtol=1e-3)
+    assert_close(
+        {k: v[1] for k, v in stacked.mean.items()}, {k: v[0] for k, v in alone.mean.items()}, atol=1e-5, rtol=1e-3
+    )
     assert any((alone.params[key][0] != healthy.start[key]).any() for key in healthy.start)
 
 
@@ -80,10 +82,21 @@ def test_evaluation_keeps_no_graph_and_a_bounded_number_of_points():
 def test_validation_keeps_the_best_step(tmp_path, caplog):
     caplog.set_level("INFO", "metarepro")
     setup, validation = episodes_setup(embedding_store(tmp_path)), {"every": 5, "tasks": 30}
-    meta_train.run(tmp_path, setup=setup, optimiser={"rate": 0.03}, batch=2, steps=60, seeds=[0], validation=validation, device="cpu")
+    meta_train.run(
+        tmp_path,
+        setup=setup,
+        optimiser={"rate": 0.03},
+        batch=2,
+        steps=60,
+        seeds=[0],
+        validation=validation,
+        device="cpu",
+    )
     logged = [float(line.split()[-1]) for line in caplog.messages if "validation accuracy" in line]
     learner, source = assemble(setup, CPU)
-    kept = task_scores(learner, load_params(tmp_path, 0, CPU), source, source.sample(stream("validation"), 30, "val"), CPU)
+    kept = task_scores(
+        learner, load_params(tmp_path, 0, CPU), source, source.sample(stream("validation"), 30, "val"), CPU
+    )
     assert len(logged) == 12 and logged[-1] < max(logged) == pytest.approx(kept.mean(), abs=0.01)
 
 

@@ -17,7 +17,9 @@ TASKS = random_tasks()
 
 def assert_same_predictions(first, first_params, second, second_params, support=TASKS.support, **tolerance):
     pair = [(first, first_params), (second, second_params)]
-    assert_close(*(learner.predict(learner.adapt(params, support), TASKS.query.x) for learner, params in pair), **tolerance)
+    assert_close(
+        *(learner.predict(learner.adapt(params, support), TASKS.query.x) for learner, params in pair), **tolerance
+    )
 
 
 @pytest.mark.parametrize(("name", "simpler"), [("lava", "cavia"), ("lava_head", "anil")])
@@ -93,13 +95,16 @@ def test_bmaml_takes_the_stein_step():
     theta, (x, y) = params["context"][:, 0, 0], (tensor[0] for tensor in TASKS.support)
 
     def loss(context):
-        return torch.stack([(literal.network(params, context, a) - b).square().mean() for a, b in zip(x, y, strict=True)]).mean()
+        return torch.stack(
+            [(literal.network(params, context, a) - b).square().mean() for a, b in zip(x, y, strict=True)]
+        ).mean()
 
     bandwidth = torch.pdist(theta).square().median() / math.log(3)
     moved = learner.adapt(params, TASKS.support)["context"][:, 0, 0]
     for own, ours in zip(theta, moved, strict=True):
         pulls = [
-            torch.exp(-(own - other).square().sum() / bandwidth) * (-torch.func.grad(loss)(other) + 2 / bandwidth * (own - other))
+            torch.exp(-(own - other).square().sum() / bandwidth)
+            * (-torch.func.grad(loss)(other) + 2 / bandwidth * (own - other))
             for other in theta
         ]
         assert_close(ours, own + 0.1 / 3 * sum(pulls))
@@ -136,7 +141,9 @@ def test_metamix_with_no_share_of_the_support_is_maml_and_with_all_scores_the_su
     assert_close(learner.outer_loss(params, TASKS, noise), plain_maml().outer_loss(params, TASKS, None))
     noise[:, 5:10] = 9
     partner = Points(*(tensor[:, :1] for tensor in TASKS.support))
-    assert_close(learner.outer_loss(params, TASKS, noise), learner.query_loss(learner.adapt(params, TASKS.support), partner))
+    assert_close(
+        learner.outer_loss(params, TASKS, noise), learner.query_loss(learner.adapt(params, TASKS.support), partner)
+    )
 
 
 def test_llama_is_cavia_plus_a_log_determinant():

@@ -1,9 +1,9 @@
 """The keys of a config, with their types and limits. The values come from the presets in `config/`."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal, Self, TypeVar
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 Item = TypeVar("Item")
 
@@ -73,6 +73,12 @@ class Kernel(Section):
 
     name: Literal["gaussian", "laplace", "linear"]
     parameter: Positive | Literal["median"]
+
+    @model_validator(mode="after")
+    def linear_has_no_bandwidth(self) -> Self:
+        if self.name == "linear" and self.parameter == "median":
+            raise ValueError("the linear kernel needs a number as its parameter")
+        return self
 
 
 class Candidate(Section):

@@ -1,0 +1,120 @@
+import hashlib
+import io
+import os
+import pickle
+
+import numpy as np
+import pytest
+from builders import clustered_embeddings, write_files
+from servers import cifar_archive, ftp_server, http_server, leo_files, omnipush_files, python2_pickle, zipped
+
+from metarepro.data import cifar, labelled
+from metarepro.data.pickles import read_pickle
+from metarepro.errors import InputError
+from metarepro.stages import cifar_fs, download, download_folder, leo
+
+ARCHIVE = zipped({"embeddings/train_embeddings.pkl": bytes(5000)})
+CIFAR_NAMES = [*(f"class{n}" for n in range(64)), *cifar.VALIDATION_CLASSES.split(), *cifar.TEST_CLASSES.split()]
+
+
+@pytest.fixture(autouse=True)
+def no_wait_between_retries(monkeypatch):
+    monkeypatch.setattr("pooch.core.time.sleep", lambda seconds: None)
+
+
+def fetch(folder, replies, sha256=None):
+    with http_server({"/file": replies}) as url:
+        download.run(folder, url=f"{url}/file", sha256=sha256, holds="_embeddings.pkl", dataset="leo_mini")
+
+
+def test_a_download_is_retried_and_its_checksum_recorded(tmp_path):
+    fetch(tmp_path, [503, (ARCHIVE[:100], len(ARCHIVE)), ARCHIVE], hashlib.sha256(ARCHIVE).hexdigest())
+    assert (tmp_path / "data").read_bytes() == ARCHIVE
+    assert (tmp_path / "sha256.txt").read_text().strip() == hashlib.sha256(ARCHIVE).hexdigest()
+
+
+@pytest.mark.parametrize(
+    ("reply", "sha256"),
+    [
+        pytest.param(b"<html>Quota exceeded</html>", None, id="error page"),
+        pytest.param(404, None, id="not found"),
+        pytest.param(ARCHIVE[:3000], None, id="half a zip"),
+        pytest.param(cifar_archive(CIFAR_NAMES)[:3000], None, id="half a tar"),
+        pytest.param((ARCHIVE[:3000], len(ARCHIVE)), None, id="dropped connection"),
+        pytest.param(ARCHIVE[:2000] + b"!" + ARCHIVE[2001:], None, id="flipped byte"),
+        pytest.param(zipped({"other.txt": "x"}), None, id="another archive"),
+        pytest.param(ARCHIVE, "0" * 64, id="wrong checksum"),
+    ],
+)
+def test_a_bad_download_is_never_cached_and_the_message_offers_a_path(tmp_path, reply, sha256):
+    with pytest.raises(InputError, match=r"datasets: \{leo_mini: \{path:"):
+        fetch(tmp_path, [reply], sha256)
+    assert not list(tmp_path.iterdir())
+
+
+def test_an_ftp_folder_resumes_after_a_damaged_file(tmp_path):
+    files = omnipush_files()
+    damaged = sorted(files)[5]
+    write_files(tmp_path / "site", files | {damaged: files[damaged][:200]})
+    with ftp_server(tmp_path / "site") as url:
+        settings = {"url": f"{url}/omnipush/meta-learning_data/", "sha256": None, "holds": "_not_norm.npy"}
+        with pytest.raises(InputError, match="omnipush: {path:"):
+            download_folder.run(tmp_path, **settings, dataset="omnipush")
+        assert len([path for path in (tmp_path / "data").rglob("*") if path.is_file()]) == 5
+        write_files(tmp_path / "site", files)
+        download_folder.run(tmp_path, **settings, dataset="omnipush")
+    assert all((tmp_path / "data" / name.split("/", 2)[2]).read_bytes() == content for name, content in files.items())
+
+
+def test_cifars_binary_archive_is_read_channel_by_channel(tmp_path):
+    with http_server({"/cifar.tar.gz": [cifar_archive(CIFAR_NAMES)]}) as url:
+        download.run(tmp_path, url=f"{url}/cifar.tar.gz", sha256=None, holds="cifar", dataset="cifar_fs")
+    cifar_fs.run(tmp_path, sources=[tmp_path / "data"])
+    data = labelled.LabelledSet(tmp_path)
+    assert [len(data.class_ids(split)) for split in labelled.SPLITS] == [64, 16, 20]
+    assert data.classes[-1] == ("worm", "test", 2) and data.x[-2:, 7, 3].tolist() == [[99, 0, 7], [99, 1, 7]]
+
+
+def test_the_built_in_cifar_fs_split_is_the_published_one(real_data):
+    published = dict(line.split(",") for line in (real_data / "cifar-fs-split.csv").read_text().split()[1:])
+    assert cifar.cifar_fs_split(list(published), real_data) == published
+
+
+@pytest.mark.parametrize("inside", ["", "embeddings/tieredImageNet/center"])
+def test_leos_pickles_become_unit_rows_grouped_by_the_class_in_their_keys(tmp_path, inside):
+    source = write_files(tmp_path / "leo", leo_files(width=16)) / inside
+    leo.run(tmp_path, sources=[source], folder="tieredImageNet/center")
+    data = labelled.LabelledSet(tmp_path)
+    assert [entry.split for entry in data.classes] == ["train"] * 8 + ["val"] * 6 + ["test"] * 6
+    for rows, start, size in zip(clustered_embeddings(20, 16, seed=2), data.starts, data.sizes, strict=True):
+        np.testing.assert_allclose(*(np.sort(x, 0) for x in (data.x[start:][:size], labelled.unit_length(rows))), 1e-5)
+
+
+def test_a_class_in_two_of_leos_splits_is_refused(tmp_path):
+    files, folder = leo_files(width=4), "embeddings/miniImageNet/center"
+    files[f"{folder}/test_embeddings.pkl"] = files[f"{folder}/train_embeddings.pkl"]
+    with pytest.raises(InputError, match="'n00000000'.* in test and in another split"):
+        leo.run(tmp_path, sources=[write_files(tmp_path / "leo", files)], folder="miniImageNet/center")
+
+
+ARRAYS = {"x": np.arange(6, dtype=">f4").reshape(2, 3), "bytes": np.array([b"a", b"bc"]), "text": np.array(["é", "ab"])}
+
+
+@pytest.mark.parametrize(
+    "content", [python2_pickle(ARRAYS), *(pickle.dumps(ARRAYS, protocol) for protocol in (0, 2, 4, 5))], ids=range(5)
+)
+def test_the_restricted_reader_gives_what_pickle_gives(content):
+    for loaded in (read_pickle(io.BytesIO(content), "file"), pickle.loads(content, encoding="latin1")):
+        assert {key: value.tolist() for key, value in loaded.items()} == {
+            key: value.tolist() for key, value in ARRAYS.items()
+        }
+
+
+def test_a_pickle_that_asks_for_a_function_is_refused_unrun(tmp_path):
+    class MakesFolder:
+        def __reduce__(self):
+            return os.mkdir, (str(tmp_path / "ran"),)
+
+    with pytest.raises(InputError, match="asks for posix.mkdir, which was not run"):
+        read_pickle(io.BytesIO(pickle.dumps({"embeddings": MakesFolder()})), "file")
+    assert not (tmp_path / "ran").exists()

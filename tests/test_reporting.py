@@ -1,0 +1,78 @@
+import json
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from metarepro.reporting.figures import draw, footer
+from metarepro.reporting.summary import summarise_manifest
+from metarepro.reporting.table_files import read_table
+from metarepro.reporting.text_tables import write_text_tables
+from metarepro.store.scores import write_scores
+
+
+@pytest.fixture
+def summarised(tmp_path):
+    def run(name, values, metric):
+        """values[seed][episode]; two episodes in a row belong to one task."""
+        (folder := tmp_path / name).mkdir()
+        rows = [{"seed": s, "task": e // 2, "metric": metric, "value": v} for (s, e), v in np.ndenumerate(values)]
+        write_scores(folder, rows)
+        return [str(folder)]
+
+    def table(values, baseline=None, unit="seeds", metric="mse", dataset="sine"):
+        cell = {"labels": {"dataset": dataset, "method": "lava", "shots": 5}, "runs": run("ours", values, metric)}
+        cell |= {"steps": 9, "unit": unit, "curve": False, "paper": None, "notes": ["Generated data."]}
+        cell["gains"] = {} if baseline is None else {"gain": ["ls", run("theirs", baseline, metric)]}
+        (tmp_path / "manifest.json").write_text(json.dumps({"cells": [cell]}))
+        summarise_manifest(tmp_path / "manifest.json", path := tmp_path / "lava_sine.csv")
+        write_text_tables(path, path.with_suffix(".md"), path.with_suffix(".tex"))
+        draw(path, path.with_suffix(".png"))
+        return read_table(path).iloc[0], path
+
+    return table
+
+
+@pytest.mark.parametrize(("metric", "sign"), [("accuracy", 1), ("mse", -1)])
+def test_gains_are_paired_and_intervals_are_over_tasks_not_episodes(summarised, metric, sign):
+    rng = np.random.default_rng(0)
+    baseline = rng.uniform(40, 90, (3, 20))
+    ours = baseline + rng.normal(1, 0.5, (3, 20))
+    row, _ = summarised(ours, baseline, "tasks", metric)
+    by_task = [values.reshape(3, 10, 2).mean((0, 2)) for values in (ours, baseline)]
+    low, high = stats.ttest_rel(*by_task).confidence_interval()
+    assert [row["gain"], row["gain_ci95"]] == pytest.approx([sign * (low + high) / 2, (high - low) / 2], rel=1e-4)
+    assert [row["n"], row["mean"], row["std"]] == pytest.approx([10, ours.mean(), by_task[0].std(ddof=1)], rel=1e-4)
+
+
+def test_a_diverged_seed_is_counted_and_not_averaged_in(summarised):
+    row, path = summarised([[1, 1], [np.nan, 100], [3, 3]])
+    assert (row["mean"], row["n"], row["diverged"]) == (2, 2, 1)
+    assert "(1 diverged)" in path.with_suffix(".md").read_text()
+    assert "Generated data. 1 of 3 seeds diverged" in footer(read_table(path))
+
+
+def test_a_cell_whose_seeds_all_diverged_keeps_its_row(summarised):
+    row, path = summarised([[np.nan], [np.inf]], baseline=[[1], [1]])
+    assert np.isnan(row["mean"]) and (row["n"], row["diverged"]) == (0, 2)
+    assert "| diverged |" in path.with_suffix(".md").read_text()
+
+
+@pytest.mark.parametrize(
+    ("name", "in_csv", "in_markdown", "in_latex"),
+    [
+        ("=1+1", "'=1+1", "=1+1", "=1+1"),
+        ("NA", "NA", "NA", "NA"),
+        (
+            r"<b>&_%$1\x$",
+            r"<b>&_%$1\x$",
+            r"\<b\>\&\_%\$1\\x\$",
+            r"\textless{}b\textgreater{}\&\_\%\$1\textbackslash{}x\$",
+        ),
+    ],
+)
+def test_a_data_sets_name_stays_text(summarised, name, in_csv, in_markdown, in_latex):
+    row, path = summarised([[1], [2]], dataset=name)
+    assert row["dataset"] == name and f"\n{in_csv}," in path.read_text()
+    assert f"| {in_markdown} |" in path.with_suffix(".md").read_text()
+    assert f"\n{in_latex} &" in path.with_suffix(".tex").read_text()

@@ -1,0 +1,225 @@
+"""The workflow, run as a user runs it."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from importlib.util import find_spec
+
+import pandas as pd
+import pytest
+import yaml
+from builders import ROOT, image_bytes, write_files
+from servers import beijing_archive, ftp_server, http_server, leo_files, omnipush_files, zipped
+
+from metarepro.data.image_files import list_images
+
+TINY_LAVA = {"shots": [5], "seeds": 2, "steps": 4, "width": 8, "test_tasks": 40, "validation_tasks": 5, "queries": 10}
+TINY_TASML = {"shots": [1], "targets": 3, "seeds": 1, "shards": 1, "bank": 40, "top_m": 10, "steps": 2, "batch": 2}
+TINY_TASML |= {"pretrain_steps": 2, "validation_tasks": 4, "tuning_targets": 2}
+
+
+class Checkout:
+    """A copy of the project, in a folder with a space in its name."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        for part in ("src/metarepro", "workflow", "config"):
+            shutil.copytree(ROOT / part, folder / part, ignore=shutil.ignore_patterns("__pycache__"))
+        shutil.copy(ROOT / "Snakefile", folder)
+
+    def snakemake(self, *arguments, config=None, base=(), succeeds=True):
+        if config:
+            (self.folder / "mine.yaml").write_text(yaml.safe_dump({"name": "mine"} | config))
+            arguments += ("--configfile", *base, "mine.yaml")
+        result = subprocess.run(
+            [sys.executable, "-m", "snakemake", "--cores", "2", *arguments],
+            cwd=self.folder,
+            env=os.environ | {"PYTHONPATH": str(self.folder / "src")},
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+        assert (result.returncode == 0) == succeeds, result.stdout[-5000:]
+        return result.stdout
+
+    def rules_run(self, *arguments, config):
+        return set(re.findall(r"rule (\w+):", self.snakemake(*arguments, config=config))) - {"all", *arguments}
+
+    def table(self, target):
+        return pd.read_csv(self.folder / f"results/mine/tables/{target}.csv")
+
+    def finished(self):
+        return {path.parent.name: path.stat().st_mtime_ns for path in self.folder.glob("results/runs/*/run.json")}
+
+    def append(self, module, text):
+        with (self.folder / "src/metarepro" / module).open("a") as file:
+            file.write(text)
+
+
+@pytest.fixture
+def checkout(tmp_path):
+    return Checkout(tmp_path / "my project")
+
+
+REDRAW = {"table", "text_table", "figure"}
+
+
+def test_finished_work_is_kept_and_tables_follow_the_config_and_the_code(checkout):
+    def rules(*arguments, **changes):
+        config = {"lava": TINY_LAVA | {"datasets": ["sine"], "methods": ["cavia", "ridge"]} | changes}
+        return checkout.rules_run("lava_sine", *arguments, config=config)
+
+    assert rules() == REDRAW | {"meta_train", "measure"}
+    first, finished = checkout.table("lava_sine"), checkout.finished()
+    assert "100% 8/8" in next(checkout.folder.glob("results/logs/meta_train*")).read_text()
+    assert rules() == set()
+
+    (checkout.folder / "results/mine/figures/lava_sine.pdf").unlink()
+    assert rules() == {"figure"}
+
+    checkout.append("learners/ridge.py", "# a remark\n")
+    checkout.append("reporting/panels.py", "EDITED = 1\n")
+    assert rules() == REDRAW
+
+    assert "meta_train" in rules(steps=6)
+    assert (checkout.table("lava_sine")["steps"] == 6).all()
+    shutil.rmtree(checkout.folder / ".snakemake")
+    assert rules() == REDRAW
+    pd.testing.assert_frame_equal(checkout.table("lava_sine"), first)
+    assert rules("--forceall") == REDRAW
+
+    before = checkout.finished()
+    checkout.append("learners/ridge.py", "EDITED = 1\n")
+    assert "meta_train" in rules()
+    assert [name.split("-")[2] for name in checkout.finished().keys() - before] == ["ridge", "ridge"]
+    assert checkout.finished().items() > finished.items()
+
+
+def test_the_documented_plugin_gets_a_row_in_every_sine_table(checkout):
+    example = re.search(r"```python\n(.*?)```", (ROOT / "docs/extending.md").read_text(), re.DOTALL)[1]
+    (checkout.folder / "my_method.py").write_text(example)
+    own = {"methods": ["sign_steps"], "shots": [5]}
+    config = {
+        "plugins": ["my_method.py"],
+        "lava": TINY_LAVA | own | {"datasets": ["sine", "lines"]},
+        "lava_noise": own | {"support": [5, 50], "tasks": 10},
+        "lava_variance": own | {"tasks": 3, "resamples": 4},
+        "lava_sine_fits": own,
+        "lava_regression": own,
+    }
+    checkout.snakemake(config=config)
+    for target in ("lava_sine", "lava_noise", "lava_variance", "lava_sine_fits", "lava_regression"):
+        assert checkout.table(target).query("method == 'sign_steps'")["mean"].notna().any()
+        assert (checkout.folder / f"results/mine/figures/{target}.png").stat().st_size > 10_000
+
+
+def test_the_paper_presets_tasml_targets_run_from_a_leo_archive(checkout):
+    targets = [f"tasml_{name}" for name in ("accuracy", "top_m", "beta", "kernels", "random_init", "outer_loss")]
+    targets += ["tasml_signature", "tasml_rate", "tasml_learners"]
+    with http_server({"/embeddings.zip": (replies := [zipped(leo_files(width=48)), 404])}) as url:
+        mini = {"datasets": ["leo_mini"]}
+        config = {
+            "datasets": dict.fromkeys(["leo_mini", "leo_tiered"], {"url": f"{url}/embeddings.zip"}),
+            "tasml": TINY_TASML | {"shots": [5], "methods": ["raw", "ls", "tasml"], "candidates": [{"centre": True}]},
+            "lava": TINY_LAVA,
+            "tasml_top_m": mini | {"top_m": [10, 30000]},
+            "tasml_beta": mini | {"beta": [[0, 1], [1, 1]]},
+            "tasml_kernels": mini | {"gaussian": [50], "laplace": [], "linear": [1]},
+            "tasml_random_init": mini | {"steps": 2, "top_m": 10},
+            "tasml_outer_loss": mini | {"logit_scales": [10]},
+            "tasml_signature": mini,
+            "tasml_rate": {"bank": [32, 512], "seeds": 2, "targets": 50},
+            "tasml_learners": {"regression_learners": ["lava"]},
+        }
+        checkout.snakemake(*targets, config=config, base=["config/paper.yaml"])
+    assert replies == [404], "both data sets come from one download"
+    for target in targets:
+        assert checkout.table(target)["mean"].notna().all()
+    accuracy = checkout.table("tasml_accuracy").set_index(["dataset", "method"])
+    assert accuracy["paper"].dropna().to_dict() == {("leo_mini", "tasml"): 78.22, ("leo_tiered", "tasml"): 82.62}
+    assert "steps 2 (paper: 300)" in accuracy["note"]["leo_mini", "tasml"] and (accuracy["mean"] > 40).all()
+    assert checkout.table("tasml_top_m")["effective_m"].iloc[-1] < 40
+    assert set(checkout.table("tasml_learners")["method"]) == {"maml", "tasml_maml", "lava", "tasml_lava"}
+    rate = checkout.table("tasml_rate").set_index(["method", "bank"])["mean"]
+    assert rate["tasml", 512] < rate["tasml", 32] < rate["unconditional", 512]
+
+
+def test_real_cifar_images_and_a_split_file_give_tasml_accuracy(checkout, real_data):
+    images = {"kind": "images", "path": str(real_data / "cifar100-100-per-class.zip"), "flip": True}
+    config = {
+        "datasets": {"cifar": images | {"split": str(real_data / "cifar-fs-split.csv")}},
+        "features": {"width": 16, "epochs": 3},
+        "tasml": TINY_TASML
+        | {"shots": [5], "targets": 6, "shards": 2, "candidates": [{"centre": True, "nearest": True}]},
+    }
+    assert "cifar: 64 train, 16 val, 20 test classes" in checkout.snakemake("tasml_accuracy", config=config)
+    table = checkout.table("tasml_accuracy").set_index("method")
+    assert len(table) == 8 and (table["mean"] > 35).all() and (table["n"] == 6).all() and table["paper"].isna().all()
+    assert table["gain"]["tasml"] == pytest.approx(table["mean"]["tasml"] - table["mean"]["ls"], abs=1e-3)
+    config["tasml"]["shards"] = 3
+    assert checkout.rules_run("tasml_accuracy", config=config) == set()
+
+
+@pytest.mark.skipif(
+    not (os.environ.get("METAREPRO_TEST_HUB") and find_spec("transformers")),
+    reason="METAREPRO_TEST_HUB is unset, or the hub extra is missing",
+)
+def test_a_hub_backbone_embeds_images_and_is_flagged(checkout, real_data):
+    files = [file for file in list_images(real_data / "cifar100-100-per-class.zip") if file.name.parent.name < "c"]
+    chosen = {str(file.name): file.open().read() for index, file in enumerate(files) if index % 100 < 5}
+    config = {
+        "datasets": {"photos": {"kind": "images", "path": str(write_files(checkout.folder / "photos", chosen))}},
+        "features": {"backbone": "facebook/dinov2-small"},
+        "tasml": TINY_TASML | {"ways": 2, "queries": 3, "targets": 10, "methods": ["raw"]},
+    }
+    checkout.snakemake("tasml_accuracy", config=config)
+    ((_, row),) = checkout.table("tasml_accuracy").iterrows()
+    assert row["mean"] > 70 and "may have seen the test classes" in row["note"]
+
+
+def test_omnipush_and_air_quality_download_and_run(checkout, tmp_path):
+    site = write_files(tmp_path / "site", omnipush_files())
+    with ftp_server(site) as ftp, http_server({"/air.zip": [beijing_archive()]}) as http:
+        config = {
+            "datasets": {
+                "omnipush": {"url": f"{ftp}/omnipush/meta-learning_data/"},
+                "air_quality": {"url": f"{http}/air.zip"},
+            },
+            "lava": TINY_LAVA,
+            "lava_regression": {"methods": ["lava"]},
+        }
+        checkout.snakemake("all", config=config)
+    table = checkout.table("lava_regression")
+    assert table["method"].tolist() == ["lava", "no_adaptation"] * 2 and table["mean"].notna().all()
+    assert (table["unit"] == "tasks").all() and table["n"].max() <= 5
+
+
+def test_timing_covers_lava_and_each_number_of_cavia_steps(checkout):
+    grid = {"degrees": [2], "shots": [5], "inner_steps": [1, 3], "steps": 3, "seeds": 2}
+    config = {"lava": TINY_LAVA | {"datasets": ["polynomial"]}, "lava_time_degree": grid}
+    assert re.search(r"rule time_steps:.*?threads: 2", checkout.snakemake("lava_time_degree", config=config), re.DOTALL)
+    seconds = checkout.table("lava_time_degree").query("metric == 'seconds' and mean > 0")
+    assert seconds[["method", "inner_steps"]].to_numpy().tolist() == [["lava", 1], ["cavia", 1], ["cavia", 3]]
+
+
+def test_small_classes_stop_the_run_before_any_training(checkout):
+    write_files(checkout.folder, {f"birds/c{c}/{n}.png": image_bytes() for c in range(40) for n in range(2)})
+    config = {"datasets": {"birds": {"kind": "images", "path": "birds"}}}
+    assert "In birds, a task needs 20 examples a class" in checkout.snakemake(
+        "tasml_accuracy", config=config, succeeds=False
+    )
+    assert not list(checkout.folder.glob("results/runs/backbone*"))
+
+
+def test_a_bad_key_or_a_bank_too_large_for_memory_stops_before_any_job(checkout):
+    assert "Did you mean 'shots'?" in checkout.snakemake("--config", "tasml={shot: 1}", succeeds=False)
+    assert "need 8,001" in checkout.snakemake("tasml_top_m", "--config", "tasml={bank: 1e6}", succeeds=False)
+    assert not checkout.finished()
+
+
+def test_the_paper_preset_plans_within_memory(checkout):
+    output = checkout.snakemake("-n", "--resources", "mem_mb=9000", "--configfile", "config/paper.yaml")
+    claims = set(re.findall(r"rule task_weights:.*?mem_mb=(\d+)", output, re.DOTALL))
+    assert 8000 < max(map(int, claims)) <= 8500
