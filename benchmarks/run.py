@@ -85,9 +85,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", nargs="*", default=["lava", "cavia", "maml", "tasml"])
     chosen = parser.parse_args().work
-    print(
-        f"Milliseconds a step, for each seed or target; in brackets, the peer's time over ours. torch {torch.__version__}."
-    )
+    print("Milliseconds a step, for each seed or target; in brackets, the peer's time over ours.")
     print(f"Our wide products are in {PRECISIONS['ours'] or torch.float32}. The target is 2× JAX.\n")
     columns = ["work", *PRECISIONS, "our compile time", *PEERS]
     print(f"| {' | '.join(columns)} |\n|{'---|' * len(columns)}")

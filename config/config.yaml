@@ -22,13 +22,12 @@ tasml:
     - {nearest: true}
     - {nearest: true, centre: true}
 
-tasml_random_init: {shots: [1], steps: 20, top_m: 50}
-tasml_top_m: {shots: [1], top_m: [10, 50, 1000]}
-tasml_beta: {shots: [1]}
-tasml_kernels: {shots: [1], gaussian: [5, 50], laplace: [0.5], linear: [1]}
+tasml_random_init: {top_m: 50}
+tasml_top_m: {top_m: [10, 50, 1000]}
+tasml_kernels: {gaussian: [5, 50], laplace: [0.5], linear: [1]}
 tasml_outer_loss: {logit_scales: [10]}
 tasml_rate: {bank: [32, 128, 512, 2048], seeds: 4, targets: 200}
-tasml_learners: {datasets: [glyphs, mixture], shots: [1], steps: 5}
+tasml_learners: {datasets: [glyphs, mixture], steps: 5}
 
 lava:
   datasets: [sine, polynomial, mass_spring]
@@ -40,7 +39,6 @@ lava:
   pool_tasks: 1000
 
 lava_noise: {support: [5, 20, 100], tasks: 200}
-lava_sine_fits: {shots: [10]}
 lava_variance: {tasks: 20, resamples: 50}
 lava_regression: {methods: [lava, cavia]}
 lava_time_degree: {degrees: [1, 3], inner_steps: [1, 4, 8], steps: 30, seeds: 2}

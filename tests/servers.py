@@ -152,7 +152,7 @@ def beijing_archive(hours=1000):
 
 
 def omnipush_files():
-    """Twenty objects. The first also appears under a rotated code, and on plywood. A push's first number is its object."""
+    """Twenty objects, numbered in their pushes' first column. The first recurs under a rotated code and on plywood."""
     rng, files = np.random.default_rng(0), {}
     codes = [f"1a2a{number}{letter}4a" for number in "1234" for letter in "abcBC"]
     entries = [("0,1,2_weights", code, index) for index, code in enumerate(codes)]

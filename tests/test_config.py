@@ -37,6 +37,12 @@ def test_a_users_file_inherits_budgets_but_not_data_sets(tmp_path):
     assert {cell.labels["dataset"] for cells in plan.cells.values() for cell in cells} == {"birds", "linear_clusters"}
 
 
+def test_a_users_general_settings_win_over_the_presets_targets_but_not_over_their_own():
+    config = load({"name": "mine", "lava": {"methods": ["maml"]}, "lava_noise": {"methods": ["anil"]}}, PRESETS)
+    assert (config.lava_regression.methods, config.lava_regression.shots) == (None, [10])
+    assert config.lava_noise.methods == ["anil"]
+
+
 def test_text_is_coerced_as_the_command_line_and_yaml_leave_it():
     text = {"shots": "5", "rate": "1e-4", "bank": "3e4", "centre": "false", "clip": "null", "beta": ["1", "2"]}
     tasml = load({"tasml": text, "lava": None}, PRESETS, from_file=False).tasml

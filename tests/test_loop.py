@@ -7,12 +7,13 @@ import torch
 from builders import CPU, embedding_store, episodes_setup, sine_setup
 from torch.testing import assert_close
 
+from metarepro.data.source import POINTS_PER_CHUNK
 from metarepro.progress import Progress
 from metarepro.randomness import stream
 from metarepro.registry import LEARNERS
 from metarepro.stages import meta_train, score
 from metarepro.training import loop
-from metarepro.training.evaluation import POINTS_PER_CHUNK, task_scores
+from metarepro.training.evaluation import task_scores
 from metarepro.training.meta_training import trainee
 from metarepro.training.optimiser import Adam
 from metarepro.training.setup import assemble, initial_params, load_params, save_params

@@ -100,14 +100,11 @@ def test_finished_work_is_kept_and_tables_follow_the_config_and_the_code(checkou
 def test_the_documented_plugin_gets_a_row_in_every_sine_table(checkout):
     example = re.search(r"```python\n(.*?)```", (ROOT / "docs/extending.md").read_text(), re.DOTALL)[1]
     (checkout.folder / "my_method.py").write_text(example)
-    own = {"methods": ["sign_steps"], "shots": [5]}
     config = {
         "plugins": ["my_method.py"],
-        "lava": TINY_LAVA | own | {"datasets": ["sine", "lines"]},
-        "lava_noise": own | {"support": [5, 50], "tasks": 10},
-        "lava_variance": own | {"tasks": 3, "resamples": 4},
-        "lava_sine_fits": own,
-        "lava_regression": own,
+        "lava": TINY_LAVA | {"datasets": ["sine", "lines"], "methods": ["sign_steps"]},
+        "lava_noise": {"support": [5, 50], "tasks": 10},
+        "lava_variance": {"tasks": 3, "resamples": 4},
     }
     checkout.snakemake(config=config)
     for target in ("lava_sine", "lava_noise", "lava_variance", "lava_sine_fits", "lava_regression"):
@@ -187,8 +184,7 @@ def test_omnipush_and_air_quality_download_and_run(checkout, tmp_path):
                 "omnipush": {"url": f"{ftp}/omnipush/meta-learning_data/"},
                 "air_quality": {"url": f"{http}/air.zip"},
             },
-            "lava": TINY_LAVA,
-            "lava_regression": {"methods": ["lava"]},
+            "lava": TINY_LAVA | {"methods": ["lava"]},
         }
         checkout.snakemake("all", config=config)
     table = checkout.table("lava_regression")

@@ -38,22 +38,24 @@ def pending(*stages):
     return any_of(name for name, run in plan.pending.items() if run.stage in stages)
 
 
+def available_mb():
+    return workflow.global_resources["mem_mb"].value if workflow.local_exec else float("inf")
+
+
 def upstream(wildcards):
-    return [ancient(str(run.record)) for run in plan.pending[wildcards.run].upstream]
+    run = plan.pending[wildcards.run]
+    # Inputs are resolved before any job starts; resources only when their job is due.
+    if run.stage == "weights" and run.memory_mb > available_mb():
+        raise WorkflowError(
+            f"Task weights for a bank of {plan.config.tasml.bank:,} need {run.memory_mb / 1000:,.1f} GB of memory, "
+            f"and {available_mb() / 1000:,.1f} GB is available. Lower `tasml.bank`: memory grows with its square."
+        )
+    return [ancient(str(earlier.record)) for earlier in run.upstream]
 
 
 def memory_mb(wildcards):
-    run = plan.pending[wildcards.run]
-    if not workflow.local_exec:
-        return run.memory_mb
-    available = workflow.global_resources["mem_mb"].value
-    if run.stage == "weights" and run.memory_mb > available:
-        raise WorkflowError(
-            f"Task weights for a bank of {plan.config.tasml.bank:,} need {run.memory_mb / 1000:,.1f} GB of memory, "
-            f"and {available / 1000:,.1f} GB is available. Lower `tasml.bank`: memory grows with its square."
-        )
-    # The other stages' needs are estimates, which should not keep them from running.
-    return min(run.memory_mb, available)
+    """Other needs than the weights' are estimates, which should not keep a job from running."""
+    return min(plan.pending[wildcards.run].memory_mb, available_mb())
 
 
 def target_files(target):

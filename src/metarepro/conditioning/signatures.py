@@ -10,8 +10,6 @@ from metarepro.data.source import TaskSource
 from metarepro.randomness import stream
 from metarepro.tensors import Tasks
 
-POINTS_PER_CHUNK = 4096
-
 
 def support_mean(tasks: Tasks) -> Tensor:
     """The paper's."""
@@ -39,5 +37,4 @@ SIGNATURES: dict[str, Callable[[Tasks], Tensor]] = {
 
 
 def signatures(name: str, source: TaskSource, recipes: np.ndarray) -> Tensor:
-    chunks = torch.from_numpy(recipes).split(max(1, POINTS_PER_CHUNK // recipes.shape[1]))
-    return torch.cat([SIGNATURES[name](source.build(chunk)) for chunk in chunks])
+    return source.map_tasks(SIGNATURES[name], torch.from_numpy(recipes))

@@ -8,7 +8,7 @@ import yaml
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from metarepro.config.schema import Config, null_from_text
+from metarepro.config.schema import Config, LavaGrid, TasmlGrid, null_from_text
 from metarepro.errors import InputError, suggestion
 
 PRESET_FILES = {"quick": "config.yaml", "laptop": "laptop.yaml", "paper": "paper.yaml"}
@@ -23,6 +23,18 @@ def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any
             value = merged(base[key], value or {})
         result[key] = value
     return result
+
+
+def overlaid(preset: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any]:
+    """A user's `lava.methods`, say, also wins over the methods that the preset gives to single targets."""
+    result = dict(preset)
+    for target, field in Config.model_fields.items():
+        general = own.get(target.split("_")[0])
+        is_grid = isinstance(field.annotation, type) and issubclass(field.annotation, TasmlGrid | LavaGrid)
+        if is_grid and target in preset and isinstance(general, Mapping):
+            replaced = general.keys() & {"methods", "shots", "steps"}
+            result[target] = {key: value for key, value in preset[target].items() if key not in replaced}
+    return merged(result, own)
 
 
 def budgets_only(settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -44,7 +56,7 @@ def inherited(settings: Mapping[str, Any], presets: Path) -> dict[str, Any]:
     parent = null_from_text(own.pop("extends", "laptop"))
     if parent is None:
         return own
-    return merged(budgets_only(inherited(read_preset(str(parent), presets), presets)), own)
+    return overlaid(budgets_only(inherited(read_preset(str(parent), presets), presets)), own)
 
 
 def keys_at(location: tuple[int | str, ...]) -> list[str]:
@@ -83,7 +95,7 @@ def explained(error: ErrorDetails) -> str:
 def load(settings: Mapping[str, Any], presets: Path, from_file: bool = True) -> Config:
     """Settings that come from no file, and extend nothing, are changes to the default preset."""
     if not from_file and "extends" not in settings:
-        settings = merged(read_preset("quick", presets), settings)
+        settings = overlaid(inherited(read_preset("quick", presets), presets), settings) | {"extends": None}
     try:
         config = Config.model_validate(inherited(settings, presets))
     except ValidationError as error:

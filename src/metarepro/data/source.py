@@ -6,11 +6,14 @@ draw in bulk, to keep in a bank and to rearrange.
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 
 import numpy as np
 from torch import Tensor
 
 from metarepro.tensors import Tasks
+
+POINTS_PER_CHUNK = 4096
 
 
 class TaskSource(ABC):
@@ -35,3 +38,14 @@ class TaskSource(ABC):
     def with_all_queries(self, recipe: np.ndarray) -> np.ndarray:
         """The same task and support, with every query that the source can give it."""
         return recipe
+
+    def map_tasks(self, function: Callable[[Tasks], Tensor], recipes: Tensor) -> Tensor:
+        """A row of results for each recipe, in the memory of a few tasks however many there are."""
+        size = max(1, POINTS_PER_CHUNK // recipes.shape[1])
+        first = function(self.build(recipes[:size]))
+        # Results kept in a list would pin the freed chunks between them, and the heap would keep growing.
+        results = first.new_empty(len(recipes), *first.shape[1:])
+        results[:size] = first
+        for start in range(size, len(recipes), size):
+            results[start : start + size] = function(self.build(recipes[start : start + size]))
+        return results

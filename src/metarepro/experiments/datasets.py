@@ -6,7 +6,7 @@ from typing import Any
 from metarepro.component import Component
 from metarepro.config.catalogue import BUILT_IN, LEO_FOLDERS
 from metarepro.config.names import Names
-from metarepro.config.schema import Config, Dataset, Tasml
+from metarepro.config.schema import Config, Dataset
 from metarepro.registry import TaskFamily, family
 from metarepro.store.identity import DataFile, identify
 from metarepro.store.runs import Run
@@ -59,10 +59,10 @@ class Data:
             largest_size=LARGEST_IMAGE.get(self.config.features.backbone, LARGEST_HUB_IMAGE),
         )
 
-    def embeddings(self, seed: int, tasml: Tasml) -> Run:
+    def embeddings(self, seed: int) -> Run:
         if self.built_in in LEO_FOLDERS:
             return self.prepared("leo", memory_mb=6000, folder=LEO_FOLDERS[self.name])
-        features, extras = self.config.features, {"device": self.config.device}
+        features, tasml, extras = self.config.features, self.config.tasml, {"device": self.config.device}
         needs = {"store": self.images, "ways": tasml.ways, "rows": max(tasml.shots) + tasml.queries}
         checked = (Run("check_classes", needs, {"dataset": self.name}),)
         if "/" in features.backbone:

@@ -43,7 +43,7 @@ class Chain:
         return min(self.tasml.steps, self.tasml.step_limits.get(built_in, {}).get(self.shots, self.tasml.steps))
 
     def episodes(self, centre: bool) -> Component:
-        store = self.study.data[self.dataset].embeddings(self.seed, self.tasml)
+        store = self.study.data[self.dataset].embeddings(self.seed)
         settings = {"ways": self.tasml.ways, "shots": self.shots, "queries": self.tasml.queries}
         settings_with_store = {"store": Run("centre", {"store": store}) if centre else store, **settings}
         return Component("metarepro.data.episodes", "Episodes", settings_with_store)
