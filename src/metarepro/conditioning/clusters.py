@@ -15,7 +15,7 @@ SIZE, SHOTS, QUERIES = 3, 6, 20
 SPREAD, NOISE = 0.3, 0.7
 # With this penalty, the ridge pulled towards a cluster's centre is the posterior mean within that cluster.
 PENALTY = (NOISE / SPREAD) ** 2
-CENTRES = 2.5 * torch.tensor([[1, 1, 1], [1, -1, -1], [-1, 1, -1], [-1, -1, 1]], dtype=torch.float64) / 3**0.5
+CENTRES = 1.2 * torch.tensor([[1, 1, 1], [1, -1, -1], [-1, 1, -1], [-1, -1, 1]], dtype=torch.float64) / 3**0.5
 EYE = torch.eye(SIZE, dtype=torch.float64)
 
 
@@ -31,8 +31,8 @@ class ClusterTasks(NamedTuple):
         return PENALTY * inverse, inverse @ self.x.mT @ self.y
 
     def signatures(self) -> Tensor:
-        """A lightly damped least-squares fit of the support."""
-        return torch.linalg.solve(self.x.mT @ self.x + 0.1 * EYE, self.x.mT @ self.y)[..., 0]
+        """The mean of x·y. Supports have orthogonal columns, so it holds all that they say about w."""
+        return (self.x * self.y).mean(1)
 
     def posterior_mean(self) -> Tensor:
         covariance = SPREAD**2 * self.x @ self.x.mT + NOISE**2 * torch.eye(SHOTS)
@@ -47,7 +47,7 @@ def draw(rng: np.random.Generator, count: int) -> ClusterTasks:
         return torch.from_numpy(rng.normal(size=(count, *shape)))
 
     w = CENTRES[rng.integers(len(CENTRES), size=count), :, None] + SPREAD * normal(SIZE, 1)
-    x = normal(SHOTS + QUERIES, SIZE)
+    x = torch.cat([SHOTS**0.5 * torch.linalg.qr(normal(SHOTS, SIZE)).Q, normal(QUERIES, SIZE)], 1)
     y = x @ w + NOISE * normal(SHOTS + QUERIES, 1)
     return ClusterTasks(x[:, :SHOTS], y[:, :SHOTS], x[:, SHOTS:], y[:, SHOTS:])
 

@@ -131,16 +131,20 @@ DRAWINGS: dict[str, Callable[[pd.DataFrame], Figure]] = {
 
 
 def footer(table: pd.DataFrame) -> str:
-    """The sample size and budget, and every footnote, each with the methods that it concerns."""
+    """The sample size and budget, and every footnote, each with the rows that it concerns."""
     counts = [f"{rows['n'].max()} {unit}" for unit, rows in table.groupby("unit")]
     parts = [f"Means with 95% intervals over {' or '.join(counts)}."]
     if steps := table["steps"].max():
         parts.append(f"{'Up to ' if table['steps'].nunique() > 1 else ''}{steps:,} steps.")
     notes = table.assign(note=table["note"].map(notes_of)).explode("note")
     for note, rows in notes.groupby("note", sort=False):
-        methods = rows["method"].unique()
-        is_general = len(methods) == table["method"].nunique() or len(methods) > 5
-        parts.append(str(note) if is_general else f"[{', '.join(methods)}] {note}")
+        names = [
+            str(name)
+            for column in ("dataset", "method", "shots")
+            if rows[column].nunique() < min(table[column].nunique(), 6)
+            for name in (rows[column].map("{}-shot".format) if column == "shots" else rows[column]).unique()
+        ]
+        parts.append(f"[{', '.join(names)}] {note}" if names else str(note))
     return " ".join(parts)
 
 

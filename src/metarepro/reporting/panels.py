@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.ticker import LogLocator, NullFormatter
 
 from metarepro.reporting.style import AXIS_LABELS, GREY, MARKERS, PALETTE, literal, method_colour
 from metarepro.reporting.text_tables import plain
@@ -30,6 +32,13 @@ def settings_label(row: pd.Series, columns: list[str]) -> str:
     return literal(", ".join(parts))
 
 
+def label_log_axis(axis: Axis) -> None:
+    low, high = axis.get_view_interval()
+    axis.set_major_locator(LogLocator(subs=(1,) if high > 300 * low else (1, 3) if high > 15 * low else (1, 2, 5)))
+    axis.set_major_formatter("{x:g}")
+    axis.set_minor_formatter(NullFormatter())
+
+
 def dots(axes: Axes, rows: pd.DataFrame, value: str, named_by: list[str]) -> None:
     """One line of the panel for each row of the table."""
     labels = []
@@ -40,12 +49,13 @@ def dots(axes: Axes, rows: pd.DataFrame, value: str, named_by: list[str]) -> Non
         axes.axvline(0, color=GREY, linewidth=0.8)
     elif rows["paper"].notna().any():
         axes.plot(rows["paper"], range(len(rows)), "kx", label="paper", zorder=3)
-        axes.legend(loc="best")
+        axes.legend(loc="lower right", bbox_to_anchor=(1, 1), borderpad=0, borderaxespad=0.2)
     axes.set_yticks(range(len(rows)), labels)
     axes.set(ylim=(len(rows) - 0.5, -0.5), xlabel=value_label(rows, value))
     if value == "mean" and rows["mean"].max() > 10 * rows["mean"].min() > 0:
         lowest = np.nanmin(rows[["mean", "paper"]].to_numpy())
         axes.set(xscale="log", xlim=(lowest / 2, 1.3 * (rows["mean"] + errors_of(rows, value)).max()))
+        label_log_axis(axes.xaxis)
 
 
 def lines(axes: Axes, rows: pd.DataFrame, value: str, x: str, named_by: list[str], log: str = "") -> None:
@@ -60,8 +70,10 @@ def lines(axes: Axes, rows: pd.DataFrame, value: str, x: str, named_by: list[str
         axes.plot(series[x], centre, marker=MARKERS[index % len(MARKERS)], color=colour, label=label)
         if len(series) > 1:
             axes.fill_between(series[x], lower, centre + error, color=colour, alpha=0.13, linewidth=0)
-        else:
-            axes.vlines(series[x], lower, centre + error, color=colour)
+        elif centre.notna().all():
+            # A method without this setting, such as LAVA among CAVIA's step counts, is a level to compare with.
+            axes.axhline(centre.item(), color=colour, linestyle="--")
+            axes.axhspan(np.asarray(lower).item(), (centre + error).item(), color=colour, alpha=0.13, linewidth=0)
     if value != "mean":
         axes.axhline(0, color=GREY, linewidth=0.8)
     axes.set(xlabel=AXIS_LABELS.get(x, x), ylabel=value_label(rows, value))
@@ -69,6 +81,9 @@ def lines(axes: Axes, rows: pd.DataFrame, value: str, x: str, named_by: list[str
         axes.set_xscale("log")
     if "y" in log and (rows[value] > 0).all():
         axes.set_yscale("log")
+        label_log_axis(axes.yaxis)
+    elif value == "mean" and rows["metric"].iloc[0] != "accuracy" and (rows[value] >= 0).all():
+        axes.set_ylim(bottom=0)
     if (ticks := sorted(rows[x].unique())) and len(ticks) <= 9:
         axes.set_xticks(ticks, map(plain, ticks))
         axes.set_xticks([], minor=True)

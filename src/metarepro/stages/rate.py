@@ -22,7 +22,9 @@ def run(out: Path, *, sizes: list[int], seeds: int, targets: int) -> None:
         tests = clusters.draw(stream(seed, "rate targets"), targets)
         # The proof's system is K + Nλ₂I, with λ₂ = N^(−1/2).
         alpha = task_weights("gaussian", GAMMA, size**0.5, bank.signatures(), tests.signatures())
-        for method, weights in {"tasml": alpha.clamp(min=0), "unconditional": torch.ones_like(alpha)}.items():
+        # The theorem keeps negative weights. On images they are dropped, as in `tasml_clipped`.
+        rules = {"tasml": alpha, "tasml_clipped": alpha.clamp(min=0), "unconditional": torch.ones_like(alpha)}
+        for method, weights in rules.items():
             labels = {"seed": seed, "method": method, "shots": clusters.SHOTS, "bank": size}
             rows.append(labels | {"metric": "excess_risk", "value": clusters.excess_risk(bank, weights, tests)})
     write_scores(out, rows)
