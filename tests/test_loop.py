@@ -1,4 +1,3 @@
-import csv
 import weakref
 
 import numpy as np
@@ -11,7 +10,8 @@ from metarepro.data.source import POINTS_PER_CHUNK
 from metarepro.progress import Progress
 from metarepro.randomness import stream
 from metarepro.registry import LEARNERS
-from metarepro.stages import meta_train, score
+from metarepro.stages import fits, label_noise, meta_train, score, variance
+from metarepro.store.scores import read_scores
 from metarepro.training import loop
 from metarepro.training.evaluation import task_scores
 from metarepro.training.meta_training import trainee
@@ -107,7 +107,7 @@ def test_a_seed_that_is_nan_or_has_blown_up_is_scored_as_nan(tmp_path):
     for seed, shift in enumerate([0, np.nan, 1e3]):
         save_params(tmp_path, seed, params | {"head.bias": params["head.bias"] + shift})
     score.run(tmp_path, setup=setup, trained=tmp_path, seeds=[0, 1, 2], tasks=20)
-    rows = list(csv.DictReader((tmp_path / "scores.csv").read_text().splitlines()))
+    rows = read_scores(tmp_path)
     assert {(row["seed"], row["value"] == "nan") for row in rows} == {("0", False), ("1", True), ("2", True)}
 
 
@@ -116,3 +116,35 @@ def test_nan_predictions_give_no_accuracy(tmp_path):
     labels = torch.eye(5).expand(2, 5, 5)
     accuracy = source.score(labels * torch.tensor([1, torch.nan])[:, None, None], labels)
     assert accuracy[0] == 100 and accuracy[1].isnan()
+
+
+@pytest.mark.parametrize("name", LEARNERS)
+def test_every_learner_trains_on_bfloat16_embeddings(tmp_path, name):
+    setup = episodes_setup(embedding_store(tmp_path)) | {"learner": LEARNERS[name]}
+    setup["model"] = setup["model"].with_options(context=6)
+    trainer = loop.Trainer(*assemble(setup, CPU, torch.bfloat16), Adam(1e-3), [0.5] * 2, CPU, 1)
+    state = final_state(trainer, [trainee(trainer, 0)], steps=2)
+    assert not state.diverged and state.mean["first"].abs().sum() > 0
+
+
+def measured(stage, folder, name, **settings):
+    setup = sine_setup(name, width=8)
+    save_params(folder, 0, initial_params(assemble(setup, CPU)[0], 0))
+    stage.run(folder, setup=setup, trained=folder, seeds=[0], **settings)
+    return {row["metric"]: float(row["value"]) for row in read_scores(folder)}
+
+
+@pytest.mark.parametrize("name", LEARNERS)
+def test_every_learner_can_be_measured_for_the_sine_figures(tmp_path, name):
+    values = measured(variance, tmp_path, name, tasks=3, resamples=4)
+    values |= measured(label_noise, tmp_path, name, support=[100], deviation=3, tasks=4)
+    values |= measured(fits, tmp_path, name, examples=1)
+    assert len(values) == 9 and np.isfinite(list(values.values())).all()
+    assert (values["variance"] > 0) == (values["mse_increase"] != 0) == (name != "no_adaptation")
+
+
+def test_a_gradient_step_is_unbiased_and_lava_is_not(tmp_path):
+    bias = {
+        name: measured(variance, tmp_path, name, tasks=5, resamples=8)["squared_bias"] for name in ("cavia", "lava")
+    }
+    assert bias["cavia"] < 1e-11 and bias["lava"] > 1000 * bias["cavia"]

@@ -158,6 +158,11 @@ def test_real_cifar_images_and_a_split_file_give_tasml_accuracy(checkout, real_d
     config["tasml"]["shards"] = 3
     assert checkout.rules_run("tasml_accuracy", config=config) == set()
 
+    config["tasml"] |= {"seeds": 2, "shards": 1, "methods": ["raw"]}
+    checkout.snakemake("tasml_accuracy", config=config)
+    assert checkout.table("tasml_accuracy")[["n", "unit"]].to_numpy().tolist() == [[2, "seeds"]]
+    assert len(list(checkout.folder.glob("results/runs/backbone*"))) == 2
+
 
 @pytest.mark.skipif(
     not (os.environ.get("METAREPRO_TEST_HUB") and find_spec("transformers")),

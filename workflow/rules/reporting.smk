@@ -16,8 +16,9 @@ rule table:
         f"{plan.folder}/tables/{{target}}.csv",
     params:
         command=script_command("table"),
+        job=lambda wildcards: str(plan.table_job(wildcards.target)),
     shell:
-        "{params.command:q} {input.manifest:q} {output:q}"
+        "{params.command:q} {params.job:q} {output:q}"
 
 
 rule text_table:

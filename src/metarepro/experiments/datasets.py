@@ -99,7 +99,7 @@ class Data:
             return ["Errors are in units of each output's variance on the training tasks."] if scaled else []
         if self.built_in in LEO_FOLDERS:
             return []
-        notes = ["glyphs is generated data: distorted letters."] if self.built_in == "glyphs" else []
+        notes = ["Generated data: distorted letters and symbols."] if self.built_in == "glyphs" else []
         features = self.config.features
         if "/" in features.backbone:
             notes.append(f"The backbone is {features.backbone}, which may have seen the test classes.")

@@ -12,7 +12,7 @@ from metarepro.experiments.cells import Cell
 from metarepro.experiments.study import Study
 from metarepro.store.code import fingerprint
 from metarepro.store.files import write_if_changed
-from metarepro.store.runs import unfinished
+from metarepro.store.runs import unfinished, write_job
 
 EXPERIMENTS: list[Callable[[Study], Iterator[Cell]]] = [
     tasml.tasml_accuracy,
@@ -54,6 +54,9 @@ class Plan:
 
     def manifest(self, target: str) -> Path:
         return self.folder / ".manifests" / f"{target}.json"
+
+    def table_job(self, target: str) -> Path:
+        return write_job(target, {"cells": [cell.description() for cell in self.cells[target]]})
 
     def write_manifests(self) -> None:
         """A table depends on its manifest, which changes exactly when its runs or the reporting code do."""

@@ -138,12 +138,12 @@ def footer(table: pd.DataFrame) -> str:
         parts.append(f"{'Up to ' if table['steps'].nunique() > 1 else ''}{steps:,} steps.")
     notes = table.assign(note=table["note"].map(notes_of)).explode("note")
     for note, rows in notes.groupby("note", sort=False):
-        names = [
-            str(name)
-            for column in ("dataset", "method", "shots")
-            if rows[column].nunique() < min(table[column].nunique(), 6)
-            for name in (rows[column].map("{}-shot".format) if column == "shots" else rows[column]).unique()
-        ]
+        names: list[str] = []
+        scope = table
+        for column, spelling in {"dataset": "{}", "method": "{}", "shots": "{}-shot"}.items():
+            if rows[column].nunique() < min(scope[column].nunique(), 6):
+                names += map(spelling.format, rows[column].unique())
+            scope = scope[scope[column].isin(rows[column])]
         parts.append(f"[{', '.join(names)}] {note}" if names else str(note))
     return " ".join(parts)
 

@@ -9,6 +9,9 @@ from matplotlib.ticker import LogLocator, NullFormatter
 from metarepro.reporting.style import AXIS_LABELS, GREY, MARKERS, PALETTE, literal, method_colour
 from metarepro.reporting.text_tables import plain
 
+SYMBOLS = {"top_m": "M", "beta_1": "β₁", "beta_2": "β₂", "logit_scale": "scale"}
+KERNEL_SYMBOLS = {"gaussian": "γ", "laplace": "σ", "linear": "c"}
+
 
 def value_label(rows: pd.DataFrame, value: str) -> str:
     metric = rows["metric"].iloc[0]
@@ -24,8 +27,9 @@ def errors_of(rows: pd.DataFrame, value: str) -> pd.Series:
 
 
 def settings_label(row: pd.Series, columns: list[str]) -> str:
+    symbols = SYMBOLS | {"parameter": KERNEL_SYMBOLS.get(row.get("kernel", ""))}
     parts = (
-        row[column] if isinstance(row[column], str) else f"{column} {plain(row[column])}"
+        row[column] if isinstance(row[column], str) else f"{symbols.get(column, column)} = {plain(row[column])}"
         for column in columns
         if pd.notna(row[column])
     )

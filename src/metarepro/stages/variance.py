@@ -20,7 +20,8 @@ from metarepro.training.trained import TrainedRegression
 
 def adapted_coordinates(learner: Learner, params: Params, supports: Points) -> Tensor:
     """(supports, coordinates). What `adapt` returns is opaque, so this takes all of it that varies."""
-    adapted = torch.func.vmap(lambda x, y: learner.adapt(params, Points(x[None], y[None])))(*supports)
+    adapt_one = torch.func.vmap(lambda x, y: learner.adapt(params, Points(x[None], y[None])), randomness="same")
+    adapted = adapt_one(*supports)
     varying = [leaf.reshape(len(leaf), -1) for leaf in tree.tree_leaves(adapted) if leaf.stride(0)]
     return torch.cat([torch.zeros(len(supports.x), 1), *varying], 1).double()
 

@@ -43,6 +43,13 @@ def parts(value: Any) -> Iterable[Any]:
             yield from parts(item)
 
 
+def write_job(name: str, description: object) -> Path:
+    """Named by its content, so that planning another config meanwhile cannot change a job that is waiting."""
+    path = JOBS / f"{name}-{digest(description)[:8]}.json"
+    write_if_changed(path, json.dumps(description))
+    return path
+
+
 @dataclass(frozen=True, eq=False)
 class Run:
     """A call of `metarepro.stages.<stage>.run`. Arguments may hold other runs, which arrive as their folders.
@@ -102,10 +109,7 @@ class Run:
             "identity": json.dumps(self.identity),
             "arguments": self.settings | self.extras,
         }
-        description = as_json(job, located)
-        path = JOBS / f"{self.name}-{digest(description)[:8]}.json"
-        write_if_changed(path, json.dumps(description))
-        return path
+        return write_job(self.name, as_json(job, located))
 
 
 def unfinished(wanted: Iterable[Run]) -> dict[str, Run]:
