@@ -89,7 +89,7 @@ class Data:
         if not generated.simulated:
             return generated
         settings = {"family": generated.component, "tasks": self.config.lava.pool_tasks}
-        return TaskFamily(pool(Run("simulate", settings, label=self.name)), generated.context)
+        return TaskFamily(pool(Run("simulate", settings, label=self.name, memory_mb=3000)), generated.context)
 
     @cached_property
     def notes(self) -> list[str]:

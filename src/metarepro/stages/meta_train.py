@@ -37,7 +37,9 @@ def run(
     pauses = range(0, steps, validation["every"]) if validation else ()
     held_out = source.sample(stream("validation"), validation["tasks"], "val") if validation else None
     least_errors = dict.fromkeys(seeds, np.inf)
-    for step, state in trainer.train(runs, steps, pauses, Progress("training", steps * len(seeds))):
+    for step, state in trainer.train(
+        runs, steps, pauses, Progress(f"{steps} steps × {len(seeds)} seeds", steps * len(seeds))
+    ):
         for index, seed in enumerate(seeds):
             params = {name: value[index] for name, value in state.params.items()}
             if state.diverged[index]:
