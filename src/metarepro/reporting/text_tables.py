@@ -45,7 +45,7 @@ def plain(value: Any) -> str:
 def estimate(row: pd.Series, centre: str, spread: str, sign: str = "") -> str:
     if pd.isna(row[centre]):
         return "diverged" if centre == "mean" else ""
-    styles = (".2f", ".2f") if row["metric"] == "accuracy" else (".3g", ".2g")
+    styles = (".2f", ".2f") if row["metric"] == "accuracy" else (".3g", ".3g" if centre == "paper" else ".2g")
     text = f"{row[centre]:{sign}{styles[0]}}"
     return text if pd.isna(row[spread]) else f"{text} ± {row[spread]:{styles[1]}}"
 
