@@ -57,8 +57,8 @@ def dots(axes: Axes, rows: pd.DataFrame, value: str, named_by: list[str]) -> Non
     axes.set_yticks(range(len(rows)), labels)
     axes.set(ylim=(len(rows) - 0.5, -0.5), xlabel=value_label(rows, value))
     if value == "mean" and rows["mean"].max() > 10 * rows["mean"].min() > 0:
-        lowest = np.nanmin(rows[["mean", "paper"]].to_numpy())
-        axes.set(xscale="log", xlim=(lowest / 2, 1.3 * (rows["mean"] + errors_of(rows, value)).max()))
+        shown = pd.concat([rows["mean"], rows["mean"] + errors_of(rows, value), rows["paper"]])
+        axes.set(xscale="log", xlim=(shown.min() / 2, 1.3 * shown.max()))
         label_log_axis(axes.xaxis)
 
 

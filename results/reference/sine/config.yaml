@@ -1,0 +1,2 @@
+name: sine
+lava: {datasets: [sine]}

@@ -1,0 +1,3 @@
+name: sine_full
+extends: paper
+lava: {datasets: [sine], methods: [lava, cavia]}
