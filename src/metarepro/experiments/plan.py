@@ -55,12 +55,15 @@ class Plan:
     def manifest(self, target: str) -> Path:
         return self.folder / ".manifests" / f"{target}.json"
 
+    def description(self, target: str) -> dict[str, Any]:
+        return {"cells": [cell.description() for cell in self.cells[target]]}
+
     def table_job(self, target: str) -> Path:
-        return write_job(target, {"cells": [cell.description() for cell in self.cells[target]]})
+        return write_job(target, self.description(target))
 
     def write_manifests(self) -> None:
         """A table depends on its manifest, which changes exactly when its runs or the reporting code do."""
         code = fingerprint(f"metarepro.reporting.{module}" for module in ("summary", "text_tables", "figures"))
-        for target, cells in self.cells.items():
-            manifest = {"target": target, "code": code, "cells": [cell.description() for cell in cells]}
+        for target in self.cells:
+            manifest = {"target": target, "code": code} | self.description(target)
             write_if_changed(self.manifest(target), json.dumps(manifest, indent=1))

@@ -11,6 +11,7 @@ import pandas as pd
 from metarepro.data.archives import list_files
 from metarepro.data.families.pool import write_standardised
 from metarepro.data.families.windows import HOURS_FILE
+from metarepro.data.labelled import SPLITS
 from metarepro.errors import InputError
 from metarepro.progress import log
 
@@ -51,7 +52,7 @@ def run(out: Path, *, sources: list[Path]) -> None:
     log.info("dropped %d of %d hours for missing values", len(everything) - len(table), len(everything))
     hours, values = table["time"].to_numpy(), table[[*INPUTS, OUTPUT]].to_numpy()
     period = np.digitize((hours - hours.min()) / np.ptp(hours), [0.64, 0.8])
-    splits = {split: period == index for index, split in enumerate(["train", "val", "test"])}
+    splits = {split: period == index for index, split in enumerate(SPLITS)}
     write_standardised(out, {split: values[rows] for split, rows in splits.items()}, len(INPUTS))
     for split, rows in splits.items():
         np.save(out / HOURS_FILE.format(split=split), hours[rows])

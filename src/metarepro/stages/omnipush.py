@@ -7,6 +7,7 @@ import numpy as np
 
 from metarepro.data.archives import Opener, list_files
 from metarepro.data.families.pool import write_standardised
+from metarepro.data.labelled import SPLITS
 from metarepro.data.splits import random_split
 from metarepro.errors import InputError
 
@@ -49,6 +50,6 @@ def run(out: Path, *, sources: list[Path], split_seed: int) -> None:
     pushes = min(len(task) for tasks in objects.values() for task in tasks)
     arrays = {
         split: np.stack([task[:pushes] for name in sorted(objects) if splits[name] == split for task in objects[name]])
-        for split in ("train", "val", "test")
+        for split in SPLITS
     }
     write_standardised(out, arrays, inputs=3)

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from metarepro.data.families.base import Family
+from metarepro.data.labelled import SPLITS
 from metarepro.errors import InputError
 from metarepro.randomness import distinct
 
@@ -28,7 +29,7 @@ class Pool(Family):
     def __init__(self, folder: Path) -> None:
         scaling = json.loads((folder / SCALING_FILE).read_text())
         self.inputs, self.outputs = scaling["inputs"], len(scaling["mean"]) - scaling["inputs"]
-        self.splits = {split: np.load(folder / f"{split}.npy", mmap_mode="r") for split in ("train", "val", "test")}
+        self.splits = {split: np.load(folder / f"{split}.npy", mmap_mode="r") for split in SPLITS}
 
     def sample_named(
         self, rng: np.random.Generator, tasks: int, points: int, split: str
