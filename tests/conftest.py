@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 import torch
+from checkouts import Checkout
 from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, max_examples=30, deadline=None, database=None)
@@ -15,3 +16,8 @@ def real_data():
     if not os.environ.get("METAREPRO_TEST_DATA"):
         pytest.skip("METAREPRO_TEST_DATA does not name a folder of real data")
     return Path(os.environ["METAREPRO_TEST_DATA"]).resolve()
+
+
+@pytest.fixture
+def checkout(tmp_path):
+    return Checkout(tmp_path / "my project")

@@ -7,8 +7,9 @@ from builders import ROOT, image_bytes, write_files
 from hypothesis import given
 from hypothesis import strategies as st
 
+from metarepro.config.fields import Section
 from metarepro.config.loading import load, read_preset
-from metarepro.config.schema import Config, Section
+from metarepro.config.schema import Config
 from metarepro.errors import InputError
 from metarepro.experiments.plan import TARGETS, Plan
 
@@ -108,7 +109,8 @@ def test_every_key_and_target_is_documented():
 
     keys = {key for section in sections(Section) for key in section.model_fields}
     assert keys >= Config.model_fields.keys()
-    assert not keys - set(re.findall(r"\w+", " ".join(re.findall(r"`[^`\n]+`", (PRESETS / "README.md").read_text()))))
+    pages = (PRESETS / "README.md").read_text() + (ROOT / "docs/own-data.md").read_text()
+    assert not keys - set(re.findall(r"\w+", " ".join(re.findall(r"`[^`\n]+`", pages))))
     assert not [target for target in TARGETS if f"`{target}`" not in (ROOT / "docs/targets.md").read_text()]
 
 

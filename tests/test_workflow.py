@@ -3,65 +3,15 @@
 import os
 import re
 import shutil
-import subprocess
-import sys
 from importlib.util import find_spec
 
 import pandas as pd
 import pytest
-import yaml
 from builders import ROOT, image_bytes, write_files
+from checkouts import TINY_LAVA, TINY_TASML
 from servers import beijing_archive, ftp_server, http_server, leo_files, omnipush_files, zipped
 
 from metarepro.data.image_files import list_images
-
-TINY_LAVA = {"shots": [5], "seeds": 2, "steps": 4, "width": 8, "test_tasks": 40, "validation_tasks": 5, "queries": 10}
-TINY_TASML = {"shots": [1], "targets": 3, "seeds": 1, "shards": 1, "bank": 40, "top_m": 10, "steps": 2, "batch": 2}
-TINY_TASML |= {"pretrain_steps": 2, "validation_tasks": 4, "tuning_targets": 2}
-
-
-class Checkout:
-    """A copy of the project, in a folder with a space in its name."""
-
-    def __init__(self, folder):
-        self.folder = folder
-        for part in ("src/metarepro", "workflow", "config"):
-            shutil.copytree(ROOT / part, folder / part, ignore=shutil.ignore_patterns("__pycache__"))
-        shutil.copy(ROOT / "Snakefile", folder)
-
-    def snakemake(self, *arguments, config=None, base=(), succeeds=True):
-        if config:
-            (self.folder / "mine.yaml").write_text(yaml.safe_dump({"name": "mine"} | config))
-            arguments += ("--configfile", *base, "mine.yaml")
-        result = subprocess.run(
-            [sys.executable, "-m", "snakemake", "--cores", "2", *arguments],
-            cwd=self.folder,
-            env=os.environ | {"PYTHONPATH": str(self.folder / "src")},
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            text=True,
-        )
-        assert (result.returncode == 0) == succeeds, result.stdout[-5000:]
-        return result.stdout
-
-    def rules_run(self, *arguments, config):
-        return set(re.findall(r"rule (\w+):", self.snakemake(*arguments, config=config))) - {"all", *arguments}
-
-    def table(self, target):
-        return pd.read_csv(self.folder / f"results/mine/tables/{target}.csv")
-
-    def finished(self):
-        return {path.parent.name: path.stat().st_mtime_ns for path in self.folder.glob("results/runs/*/run.json")}
-
-    def append(self, module, text):
-        with (self.folder / "src/metarepro" / module).open("a") as file:
-            file.write(text)
-
-
-@pytest.fixture
-def checkout(tmp_path):
-    return Checkout(tmp_path / "my project")
-
 
 REDRAW = {"table", "text_table", "figure"}
 

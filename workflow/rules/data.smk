@@ -10,7 +10,7 @@ use rule keyed_run as download with:
 
 use rule keyed_run as prepare with:
     wildcard_constraints:
-        run=pending("glyphs", "images", "cifar_fs", "omniglot", "leo", "air_quality", "omnipush"),
+        run=pending("glyphs", "images", "cifar_fs", "omniglot", "mini_imagenet", "leo", "air_quality", "omnipush"),
 
 
 use rule keyed_run as simulate with:

@@ -8,7 +8,8 @@ import yaml
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from metarepro.config.schema import Config, LavaGrid, TasmlGrid, null_from_text
+from metarepro.config.fields import null_from_text
+from metarepro.config.schema import Config, LavaGrid, TasmlGrid
 from metarepro.errors import InputError, suggestion
 
 PRESET_FILES = {"quick": "config.yaml", "laptop": "laptop.yaml", "paper": "paper.yaml"}

@@ -7,7 +7,8 @@ from pydantic import TypeAdapter, ValidationError
 
 from metarepro.component import Component
 from metarepro.config.catalogue import BUILT_IN
-from metarepro.config.schema import Config, Count, NonNegative, Options, Positive
+from metarepro.config.fields import Count, NonNegative, Options, Positive
+from metarepro.config.schema import Config
 from metarepro.errors import InputError, suggestion
 from metarepro.plugins import registered
 from metarepro.registry import FAMILIES, LEARNERS, TaskFamily

@@ -1,64 +1,27 @@
 """The keys of a config, with their types and limits. The values come from the presets in `config/`."""
 
-from pathlib import Path
-from typing import Annotated, Any, Literal, Self, TypeVar
+from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import Field, model_validator
 
-Item = TypeVar("Item")
+from metarepro.config.dataset_entry import Dataset
+from metarepro.config.fields import (
+    Beta,
+    Count,
+    Many,
+    Maybe,
+    NonNegative,
+    Options,
+    Positive,
+    Section,
+    Some,
+    UserPath,
+    Whole,
+)
 
-
-def whole_number(value: Any) -> Any:
-    if isinstance(value, bool):
-        raise ValueError("should be a number")
-    # YAML leaves 1e5 as text, and `--config` leaves every number so.
-    return float(value) if isinstance(value, str) and "e" in value.lower() and value[:1].isdigit() else value
-
-
-def listed(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else [value]
-
-
-def without_repeats(items: list[Any]) -> list[Any]:
-    return [item for index, item in enumerate(items) if item not in items[:index]]
-
-
-def not_both_zero(beta: tuple[float, float]) -> tuple[float, float]:
-    if not any(beta):
-        raise ValueError("should have one weight above 0")
-    return beta
-
-
-def null_from_text(value: Any) -> Any:
-    return None if value in ("null", "None") else value
-
-
-Whole = Annotated[int, Field(ge=0), BeforeValidator(whole_number)]
-Count = Annotated[int, Field(gt=0), BeforeValidator(whole_number)]
-Positive = Annotated[float, Field(gt=0)]
-NonNegative = Annotated[float, Field(ge=0)]
-Many = Annotated[list[Item], BeforeValidator(listed), AfterValidator(without_repeats)]
-Some = Annotated[list[Item], Field(min_length=1), BeforeValidator(listed), AfterValidator(without_repeats)]
-Maybe = Annotated[Item | None, BeforeValidator(null_from_text)]
-Beta = Annotated[tuple[NonNegative, NonNegative], AfterValidator(not_both_zero)]
-UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
-Options = dict[str, dict[str, Any]]
 TasmlMethod = Literal[
     "raw", "ls", "ls_tuned", "tasml", "tasml_tuned", "tasml_random", "tasml_nearest", "tasml_released"
 ]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
-
-
-class Dataset(Section):
-    kind: Literal["images"] | None = None
-    path: UserPath | None = None
-    url: Annotated[str, Field(pattern="^(https?|ftp)://")] | None = None
-    split: UserPath | None = None
-    image_size: Annotated[Count, Field(ge=8, le=512)] | None = None
-    flip: bool = False
 
 
 class Features(Section):

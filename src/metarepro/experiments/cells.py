@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from metarepro.config.schema import Section
+from metarepro.config.fields import Section
 from metarepro.store.runs import Run
 
 

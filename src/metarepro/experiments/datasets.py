@@ -5,8 +5,9 @@ from typing import Any
 
 from metarepro.component import Component
 from metarepro.config.catalogue import BUILT_IN, LEO_FOLDERS
+from metarepro.config.dataset_entry import Dataset
 from metarepro.config.names import Names
-from metarepro.config.schema import Config, Dataset
+from metarepro.config.schema import Config
 from metarepro.registry import TaskFamily, family
 from metarepro.store.identity import DataFile, identify
 from metarepro.store.runs import Run
@@ -47,8 +48,8 @@ class Data:
         seed = self.config.split_seed
         if self.built_in == "glyphs":
             return Run("glyphs", {"split_seed": seed})
-        if self.built_in == "cifar_fs":
-            return self.prepared("cifar_fs")
+        if self.built_in in ("cifar_fs", "mini_imagenet"):
+            return self.prepared(self.built_in, memory_mb=4000)
         if self.built_in == "omniglot":
             return self.prepared("omniglot", split_seed=seed)
         return self.prepared(

@@ -15,10 +15,11 @@ TITLES = {
     "lava_sine_fits": "Fits to sine tasks",
     "lava_variance": "Variance and bias of adaptation over resampled supports",
     "lava_regression": "Test error on regression tasks",
+    "lava_images": "Few-shot image classification",
     "lava_time_degree": "Time and error on polynomials, by degree",
     "lava_time_support": "Time and error on polynomials, by support size",
 }
 TEXT_TABLES = [
     *("tasml_accuracy", "tasml_top_m", "tasml_beta", "tasml_outer_loss", "tasml_signature", "tasml_learners"),
-    *("lava_sine", "lava_regression"),
+    *("lava_sine", "lava_regression", "lava_images"),
 ]
