@@ -11,6 +11,8 @@ from metarepro.data.source import TaskSource
 from metarepro.randomness import distinct
 from metarepro.tensors import Points, Tasks
 
+PIXELS_PER_CHUNK = 2**17
+
 
 class Episodes(TaskSource):
     metric = "accuracy"
@@ -29,9 +31,12 @@ class Episodes(TaskSource):
         self.data.require_episodes(ways, shots + queries)
         self.table = torch.from_numpy(self.data.x).to(device)
         self.one_hot = torch.eye(ways, device=device)
-        self.dtype = precision or self.table.dtype
-        self.shots, self.queries = shots, queries
-        self.inputs, self.outputs = self.table.shape[1], ways
+        self.shots, self.queries, self.outputs = shots, queries, ways
+        if self.table.is_floating_point():
+            self.inputs, self.dtype = self.table.shape[1], precision or self.table.dtype
+        else:
+            self.inputs, self.dtype = tuple(self.table.shape[1:]), self.table.dtype
+            self.points_per_chunk = PIXELS_PER_CHUNK // self.table.shape[1] ** 2
         self.support_size, self.query_size = ways * shots, ways * queries
 
     def sample(self, rng: np.random.Generator, count: int, split: str) -> np.ndarray:
@@ -46,7 +51,8 @@ class Episodes(TaskSource):
 
     def points(self, pairs: Tensor) -> Points:
         rows, labels = pairs.unbind(-1)
-        return Points(torch.embedding(self.table, rows).to(self.dtype), torch.embedding(self.one_hot, labels))
+        x = torch.embedding(self.table.flatten(1), rows).unflatten(-1, self.table.shape[1:])
+        return Points(x.to(self.dtype), torch.embedding(self.one_hot, labels))
 
     def score(self, prediction: Tensor, y: Tensor) -> Tensor:
         accuracy = 100 * (prediction.argmax(-1) == y.argmax(-1)).float().mean(-1)

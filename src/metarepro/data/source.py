@@ -7,6 +7,7 @@ draw in bulk, to keep in a bank and to rearrange.
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from torch import Tensor
@@ -17,11 +18,13 @@ POINTS_PER_CHUNK = 4096
 
 
 class TaskSource(ABC):
-    inputs: int
+    # A number of features, or an image's shape.
+    inputs: Any
     outputs: int
     support_size: int
     query_size: int
     metric: str
+    points_per_chunk = POINTS_PER_CHUNK
 
     @abstractmethod
     def sample(self, rng: np.random.Generator, count: int, split: str) -> np.ndarray:
@@ -41,7 +44,7 @@ class TaskSource(ABC):
 
     def map_tasks(self, function: Callable[[Tasks], Tensor], recipes: Tensor) -> Tensor:
         """A row of results for each recipe, in the memory of a few tasks however many there are."""
-        size = max(1, POINTS_PER_CHUNK // recipes.shape[1])
+        size = max(1, self.points_per_chunk // recipes.shape[1])
         first = function(self.build(recipes[:size]))
         # Results kept in a list would pin the freed chunks between them, and the heap would keep growing.
         results = first.new_empty(len(recipes), *first.shape[1:])

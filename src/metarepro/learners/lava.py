@@ -7,10 +7,11 @@ The paper's factor 1 / (1 + ε) cancels.
 from dataclasses import dataclass
 
 import torch
+from torch import Tensor
 
 from metarepro.learners.curvature import hessian_factors
 from metarepro.learners.gradient import GradientSteps
-from metarepro.learners.linalg import damped, ridge, solve
+from metarepro.learners.linalg import ridge
 from metarepro.tensors import Params, Points
 
 
@@ -22,16 +23,23 @@ class Lava(GradientSteps):
         return params | {"context": self.on_context, "head": self.on_head}[self.part](params, support)
 
     def on_context(self, params: Params, support: Points) -> Params:
-        """θᵢ is (tasks, points, context), and Hᵢ = FᵢᵀFᵢ is never formed."""
-        tasks, points = support.x.shape[:2]
-        each_alone = Points(*(tensor.reshape(tasks * points, 1, -1) for tensor in support))
-        estimates = super().adapt(params, each_alone)["context"].reshape(tasks, points, -1)
-        factors = hessian_factors(self.model, params | {"context": estimates}, support.x)
-        projected = (factors * estimates[:, :, None]).sum(-1).reshape(tasks, -1, 1)
-        stacked = factors.flatten(1, 2)
-        precision = damped(stacked.mT @ stacked, points * self.damping)
-        weighted = stacked.mT @ projected + self.damping * estimates.sum(1)[..., None]
-        return {"context": solve(precision, weighted).mT}
+        """θᵢ is (tasks, points, context). With Hᵢ = FᵢᵀFᵢ and θ̄ the mean of the θᵢ, θ′ − θ̄ is the ridge
+        regression of Fᵢ(θᵢ − θ̄) on the Fᵢ, so no Hessian is formed, and a low rank makes the system small.
+        """
+        params = self.model.with_statistics(params, support.x)
+        estimates = params["context"].expand(*support.x.shape[:-1], -1)
+
+        def own_losses(contexts: Tensor) -> Tensor:
+            prediction = self.model(params | {"context": contexts}, support.x)
+            return self.loss(prediction[..., None, :], support.y[..., None, :]).sum()
+
+        for _ in range(self.inner_steps):
+            estimates = estimates - self.rate(params, "context") * torch.func.grad(own_losses)(estimates)
+        factors = hessian_factors(self, params | {"context": estimates}, support.x)
+        centre = estimates.mean(1, keepdim=True)
+        projected = (factors * (estimates - centre)[:, :, None]).sum(-1).flatten(1)[..., None]
+        change = ridge(factors.flatten(1, 2), projected, support.x.shape[1] * self.damping)
+        return params | {"context": centre + change.mT}
 
     def on_head(self, params: Params, support: Points) -> Params:
         """With features φᵢ and c = 2 / outputs, θᵢ = θ − φᵢ dᵢᵀ and Hᵢ = c φᵢφᵢᵀ ⊗ I.

@@ -26,7 +26,11 @@ def solve(matrix: Tensor, right: Tensor) -> Tensor:
     """matrix (..., n, n) and right (..., n, k) to (..., n, k)."""
     size = matrix.shape[-1]
     if size > UNROLLED:
-        return torch.cholesky_solve(right, cholesky(matrix))
+        # Not cholesky_solve, which on a GPU synchronises and cannot be part of a CUDA graph.
+        factor = cholesky(matrix)
+        halfway = torch.linalg.solve_triangular(factor, right, upper=False)
+        solution: Tensor = torch.linalg.solve_triangular(factor.mT, halfway, upper=True)
+        return solution
     rows, numbers = torch.cat([matrix, right], -1), torch.arange(size, device=matrix.device)[:, None]
     for pivot in range(size):
         scaled = rows[..., pivot, None, :] / rows[..., pivot, pivot, None, None]

@@ -20,7 +20,7 @@ class Llama(GradientSteps):
 
     def outer_loss(self, params: Params, tasks: Tasks, noise: Tensor) -> Tensor:
         adapted = self.adapt(params, tasks.support)
-        factors = hessian_factors(self.model, adapted, tasks.support.x).flatten(1, 2)
+        factors = hessian_factors(self, adapted, tasks.support.x).flatten(1, 2)
         hessian = damped(factors.mT @ factors / tasks.support.x.shape[1], self.damping)
         log_det = 2 * cholesky(hessian).diagonal(dim1=-2, dim2=-1).log().sum(-1)
         return self.query_loss(adapted, tasks.query) + self.log_det_weight * log_det

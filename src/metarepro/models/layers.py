@@ -67,5 +67,5 @@ class Dense:
             bias = bias + params["context"] @ params[f"{self.name}.context_weight"]
         if min(self.inputs, self.outputs) >= WIDE:
             x, weight = lowered(x, self.precision), lowered(weight, self.precision)
-        y = x @ weight + bias
+        y = x.to(weight.dtype) @ weight + bias
         return relu(y) if self.relu else y

@@ -1,13 +1,18 @@
-"""Turning a training step into one compiled graph."""
+"""Turning a training step into one compiled graph, and on a GPU into one launch."""
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import torch
 from torch import Tensor
 
+Step = Callable[..., None]
+aten = torch.ops.aten
+
 # A float32 product with a side this short is faster as a broadcast sum, which fuses with its neighbours.
 THIN = 4
+WARM_UP_STEPS = 2
 
 
 def thin_product(left: Tensor, right: Tensor) -> Any:
@@ -18,7 +23,19 @@ def thin_product(left: Tensor, right: Tensor) -> Any:
     return (left.unsqueeze(-2) * right.mT.unsqueeze(-3)).sum(-1)
 
 
-def compiled(function: Callable[..., None], examples: list[Tensor]) -> Callable[..., None]:
+@cache
+def opaque(operator: Any) -> Any:
+    """The same operator under a name that the compiler does not know, so that it calls torch's own kernel."""
+    name = operator.overloadpacket.__name__
+    signature = str(operator._schema).removeprefix(f"aten::{name}")
+    twin = torch.library.custom_op(f"metarepro::{name}", mutates_args=(), schema=signature)(
+        lambda *arguments: operator(*arguments)
+    )
+    twin.register_fake(lambda *arguments: operator(*arguments))
+    return twin
+
+
+def compiled(function: Step, examples: list[Tensor]) -> Step:
     """`function` for contiguous tensors shaped like `examples`, which are left unchanged.
 
     Tracing with make_fx runs nested `vmap` and `grad` as they run eagerly, whatever Python a learner uses,
@@ -28,9 +45,33 @@ def compiled(function: Callable[..., None], examples: list[Tensor]) -> Callable[
     import torch._inductor
     from torch.fx.experimental.proxy_tensor import make_fx
 
-    products = {torch.ops.aten.mm.default: thin_product, torch.ops.aten.bmm.default: thin_product}
-    graph = make_fx(function, products)(*(tensor.clone() for tensor in examples))
+    replacements = {aten.mm.default: thin_product, aten.bmm.default: thin_product}
+    # Sums must keep their order from run to run, which the GPU's autotuner would not.
+    options: dict[str, Any] = {"size_asserts": False, "deterministic": True}
+    if examples[0].is_cpu:
+        options = {"size_asserts": False, "compile_threads": 1}
+    graph = make_fx(function, replacements)(*(tensor.clone() for tensor in examples))
     graph.graph.eliminate_dead_code()
+    for node in graph.graph.nodes if examples[0].is_cpu else ():
+        # Generated pooling code is four times slower than torch's.
+        if node.target in (aten.max_pool2d_with_indices.default, aten.max_pool2d_with_indices_backward.default):
+            node.target = opaque(node.target)._opoverload
     graph.recompile()
-    options = {"size_asserts": False, "compile_threads": 1}
     return torch._inductor.compile(graph, list(examples), options)
+
+
+def captured(function: Callable[[], None], state: list[Tensor]) -> Callable[[], None]:
+    """`function` as a CUDA graph. It must work in place on tensors that never move, and change only `state`."""
+    before = [tensor.clone() for tensor in state]
+    side = torch.cuda.Stream()
+    side.wait_stream(torch.cuda.current_stream())
+    with torch.cuda.stream(side):
+        for _ in range(WARM_UP_STEPS):
+            function()
+    torch.cuda.current_stream().wait_stream(side)
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph, stream=side):
+        function()
+    for tensor, value in zip(state, before, strict=True):
+        tensor.copy_(value)
+    return graph.replay

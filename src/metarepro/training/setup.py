@@ -9,6 +9,7 @@ from safetensors.torch import load_file, save_file
 from metarepro.component import Component
 from metarepro.data.source import TaskSource
 from metarepro.learners.base import Learner
+from metarepro.models.model import Model
 from metarepro.randomness import stream
 from metarepro.tensors import Params
 
@@ -26,8 +27,16 @@ def assemble(setup: Setup, device: torch.device, precision: torch.dtype | None =
     source = setup["source"].build(device=device, precision=precision)
     part = setup["learner"].options.get("part", setup["learner"].load().part)
     model = setup["model"] if part == "context" else setup["model"].with_options(context=0)
-    network = model.build(source.inputs, source.outputs, precision=precision)
-    return setup["learner"].build(model=network, loss=setup["loss"].build()), source
+
+
+    def learner_on(network: Model) -> Learner:
+        learner: Learner = setup["learner"].build(model=network, loss=setup["loss"].build())
+        return learner
+
+    if isinstance(source.inputs, tuple):
+        # An image network is cut where the adapted part begins, so it builds the learner itself.
+        return model.build(source.inputs, source.outputs, precision=precision, learner_on=learner_on, part=part), source
+    return learner_on(model.build(source.inputs, source.outputs, precision=precision)), source
 
 
 def initial_params(learner: Learner, seed: int) -> Params:
