@@ -1,5 +1,6 @@
 """Each target's figure, drawn from its table alone."""
 
+import math
 import textwrap
 from collections.abc import Callable
 from functools import partial
@@ -12,41 +13,46 @@ from matplotlib.figure import Figure
 
 from metarepro.reporting.layouts import TITLES
 from metarepro.reporting.panels import dots, lines
-from metarepro.reporting.style import STYLE, literal, method_colour
+from metarepro.reporting.style import FIGURE_WIDTH, STYLE, method_look
 from metarepro.reporting.table_files import notes_of, read_table, swept_columns
+from metarepro.reporting.wording import budget, place_label
 
-PANEL_WIDTH, PANEL_HEIGHT = 3.6, 2.7
+MOST_COLUMNS = 3
+FOOTER_CHARACTERS = 130
 
 
-def grid(rows: int, columns: int, height: float = PANEL_HEIGHT, **sharing: str) -> tuple[Figure, np.ndarray]:
-    figure = Figure((max(7.2, columns * PANEL_WIDTH), rows * height + 0.5), layout="constrained")
-    return figure, figure.subplots(rows, columns, squeeze=False, **sharing)  # type: ignore[call-overload]
+def grid(rows: int, columns: int, height: float = 2.0, **sharing: str) -> tuple[Figure, np.ndarray]:
+    """The panels go in a subfigure, so that its legend clears the figure's footer."""
+    figure = Figure((FIGURE_WIDTH, rows * height + 0.3), layout="constrained")
+    body = figure.add_subfigure(figure.add_gridspec()[0])
+    return figure, body.subplots(rows, columns, squeeze=False, **sharing)  # type: ignore[call-overload]
+
+
+def wrapped_grid(panels: int, height: float, **sharing: str) -> tuple[Figure, np.ndarray]:
+    columns = 2 if panels == 4 else min(panels, MOST_COLUMNS)
+    figure, axes = grid(math.ceil(panels / columns), columns, height, **sharing)
+    for unused in axes.flat[panels:]:
+        unused.remove()
+    return figure, axes.flat[:panels]
 
 
 def facets(table: pd.DataFrame, *columns: str) -> list[tuple[str, pd.DataFrame]]:
     """(title, rows) for each combination of `columns`."""
-    spelled = {"dataset": "{}", "shots": "{} shots", "degree": "degree {}", "example": "task {}"}
-    return [
-        (
-            literal(", ".join(spelled[c].format(rows[c].iloc[0]) for c in columns).replace(" 1 shots", " 1 shot")),
-            rows,
-        )
-        for _, rows in table.groupby(list(columns), sort=False)
-    ]
+    return [(place_label(rows.iloc[0], columns), rows) for _, rows in table.groupby(list(columns), sort=False)]
 
 
 def comparison(table: pd.DataFrame) -> Figure:
     """A panel for each data set and number of shots. Beside it goes the paired gain, which is far less noisy."""
     groups, swept = facets(table, "dataset", "shots"), swept_columns(table)
     named_by = swept if swept and table["method"].nunique() == 1 else ["method", *swept]
-    height = 0.9 + 0.22 * max(len(rows) for _, rows in groups)
+    height = 0.7 + 0.17 * max(len(rows) for _, rows in groups)
     if table["gain"].isna().all():
-        figure, axes = grid(1, len(groups), height)
-        axes = axes.T
+        figure, axes = wrapped_grid(len(groups), height)
+        axes = axes[:, None]
     else:
         figure, axes = grid(len(groups), 2, height, sharey="row")
     for (title, rows), panels in zip(groups, axes, strict=True):
-        panels[0].set_title(title, loc="left")
+        panels[0].set_title(title)
         for panel, value in zip(panels, ["mean", "gain"], strict=False):
             dots(panel, rows, value, named_by)
     return figure
@@ -56,10 +62,10 @@ def adaptation_curves(table: pd.DataFrame) -> Figure:
     groups = facets(table, "dataset", "shots")
     figure, axes = grid(len(groups), 2)
     for (title, rows), panels in zip(groups, axes, strict=True):
-        panels[0].set_title(title, loc="left")
+        panels[0].set_title(title)
         for panel, value in zip(panels, ["mean", "gain"], strict=True):
             lines(panel, rows, value, "step", [column for column in swept_columns(table) if column != "step"])
-    return with_legend(figure)
+    return figure
 
 
 def by_metric(table: pd.DataFrame, *, metrics: list[str], x: str, log: str, split_by: list[str]) -> Figure:
@@ -67,42 +73,43 @@ def by_metric(table: pd.DataFrame, *, metrics: list[str], x: str, log: str, spli
     groups = facets(table, *split_by)
     figure, axes = grid(len(groups), len(metrics))
     for (title, rows), panels in zip(groups, axes, strict=True):
-        panels[0].set_title(title, loc="left")
+        panels[0].set_title(title)
         for panel, metric in zip(panels, metrics, strict=True):
             lines(panel, rows[rows["metric"] == metric], "mean", x, ["method"], log)
-    return with_legend(figure)
+    return figure
 
 
 def rate(table: pd.DataFrame) -> Figure:
-    figure, ((panel,),) = grid(1, 1, height=3.4)
+    figure, ((panel,),) = grid(1, 1, height=2.8)
     lines(panel, table, "mean", "bank", ["method"], "xy")
     tasml = table[table["method"] == "tasml"].sort_values("bank")
     bound = tasml["mean"].iloc[0] * (tasml["bank"] / tasml["bank"].iloc[0]) ** -0.25
-    panel.plot(tasml["bank"], bound, "k:", label="the theorem's slope, $N^{-1/4}$")
-    return with_legend(figure)
+    panel.plot(tasml["bank"], bound, "k:", label="the theorem's slope, −1/4")
+    return figure
 
 
 def fits(table: pd.DataFrame) -> Figure:
-    figure, axes = grid(table["shots"].nunique(), table["example"].nunique(), height=2.3)
-    for (title, rows), panel in zip(facets(table, "shots", "example"), axes.flat, strict=True):
+    figure, axes = wrapped_grid(table["shots"].nunique() * table["example"].nunique(), height=1.8)
+    for (title, rows), panel in zip(facets(table, "shots", "example"), axes, strict=True):
         truth, support = (rows[rows["metric"] == metric].drop_duplicates("x") for metric in ("truth", "support"))
         panel.plot(truth["x"], truth["mean"], "k--", linewidth=1, label="truth", zorder=3)
         panel.plot(support["x"], support["mean"], "ko", label="support", zorder=4)
         for method, fit in rows[rows["metric"] == "prediction"].groupby("method", sort=False):
-            colour, error = method_colour(str(method)), fit["ci95"].fillna(0)
+            colour, error = method_look(str(method)).colour, fit["ci95"].fillna(0)
             label = f"{method} (seeds diverged)" if fit["diverged"].any() else method
             panel.plot(fit["x"], fit["mean"], color=colour, label=label)
             panel.fill_between(fit["x"], fit["mean"] - error, fit["mean"] + error, color=colour, alpha=0.15, lw=0)
-        panel.set_title(title, loc="left")
+        panel.set_title(title)
         panel.set(xlabel="x", ylabel="y")
-    return with_legend(figure)
-
-
-def with_legend(figure: Figure) -> Figure:
-    entries = {line.get_label(): line for axes in figure.axes for line in axes.get_legend_handles_labels()[0]}
-    figure.legend(list(entries.values()), list(map(str, entries)), loc="outside right center")
-    figure.set_figwidth(figure.get_figwidth() + 1.5)
     return figure
+
+
+def add_legend(figure: Figure) -> None:
+    entries = {str(line.get_label()): line for axes in figure.axes for line in axes.get_legend_handles_labels()[0]}
+    if entries:
+        columns = 4 if max(map(len, entries)) < 26 else 3
+        figure.subfigs[0].legend(list(entries.values()), list(entries), loc="outside lower center", ncols=columns)
+        figure.set_figheight(figure.get_figheight() + 0.1 + 0.18 * math.ceil(len(entries) / columns))
 
 
 timing = partial(by_metric, metrics=["seconds", "mse"], x="inner_steps", log="", split_by=["degree", "shots"])
@@ -122,7 +129,7 @@ DRAWINGS: dict[str, Callable[[pd.DataFrame], Figure]] = {
         by_metric,
         metrics=["variance", "squared_bias", "prediction_variance"],
         x="shots",
-        log="x",
+        log="xy",
         split_by=["dataset"],
     ),
     "lava_time_degree": timing,
@@ -132,10 +139,7 @@ DRAWINGS: dict[str, Callable[[pd.DataFrame], Figure]] = {
 
 def footer(table: pd.DataFrame) -> str:
     """The sample size and budget, and every footnote, each with the rows that it concerns."""
-    counts = [f"{rows['n'].max()} {unit}" for unit, rows in table.groupby("unit")]
-    parts = [f"Means with 95% intervals over {' or '.join(counts)}."]
-    if steps := table["steps"].max():
-        parts.append(f"{'Up to ' if table['steps'].nunique() > 1 else ''}{steps:,} steps.")
+    parts = [f"Means with 95% intervals; {budget(table)}."]
     notes = table.assign(note=table["note"].map(notes_of)).explode("note")
     for note, rows in notes.groupby("note", sort=False):
         names: list[str] = []
@@ -152,9 +156,10 @@ def draw(table_file: Path, *images: Path) -> None:
     table, target = read_table(table_file), table_file.stem
     with matplotlib.rc_context(STYLE):
         figure = DRAWINGS.get(target, comparison)(table)
-        note = textwrap.fill(footer(table), int(18 * figure.get_figwidth()))
-        figure.set_figheight(figure.get_figheight() + 0.13 * len(note.splitlines()))
-        figure.suptitle(TITLES[target], x=0.01, ha="left", fontsize=11)
-        figure.supxlabel(literal(note), x=0.01, ha="left", fontsize=7, color="0.3")
+        add_legend(figure)
+        note = textwrap.fill(footer(table), FOOTER_CHARACTERS)
+        figure.set_figheight(figure.get_figheight() + 0.12 * len(note.splitlines()))
+        figure.suptitle(TITLES[target], x=0.01, ha="left", fontsize=10)
+        figure.supxlabel(note, x=0.01, ha="left", fontsize=7, color="0.25")
         for image in images:
             figure.savefig(image, metadata={"CreationDate": None} if image.suffix == ".pdf" else None)

@@ -6,18 +6,15 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.ticker import LogLocator, NullFormatter
 
-from metarepro.reporting.style import AXIS_LABELS, GREY, MARKERS, PALETTE, literal, method_colour
-from metarepro.reporting.text_tables import plain
-
-SYMBOLS = {"top_m": "M", "beta_1": "β₁", "beta_2": "β₂", "logit_scale": "scale"}
-KERNEL_SYMBOLS = {"gaussian": "γ", "laplace": "σ", "linear": "c"}
+from metarepro.reporting.style import AXIS_LABELS, GREY, SETTING_LOOKS, method_look
+from metarepro.reporting.wording import plain, settings_label
 
 
 def value_label(rows: pd.DataFrame, value: str) -> str:
     metric = rows["metric"].iloc[0]
     if value == "mean":
         return str(AXIS_LABELS[metric])
-    baselines = rows["baseline"].dropna().unique()
+    baselines = rows.loc[rows[value].notna(), "baseline"].unique()
     over = baselines[0] if len(baselines) == 1 else "the unconditional learner"
     return f"paired gain over {over}" + (" (points)" if metric == "accuracy" else "")
 
@@ -26,19 +23,9 @@ def errors_of(rows: pd.DataFrame, value: str) -> pd.Series:
     return rows["ci95" if value == "mean" else f"{value}_ci95"].fillna(0)
 
 
-def settings_label(row: pd.Series, columns: list[str]) -> str:
-    symbols = SYMBOLS | {"parameter": KERNEL_SYMBOLS.get(row.get("kernel", ""))}
-    parts = (
-        row[column] if isinstance(row[column], str) else f"{symbols.get(column, column)} = {plain(row[column])}"
-        for column in columns
-        if pd.notna(row[column])
-    )
-    return literal(", ".join(parts))
-
-
 def label_log_axis(axis: Axis) -> None:
     low, high = axis.get_view_interval()
-    axis.set_major_locator(LogLocator(subs=(1,) if high > 300 * low else (1, 3) if high > 15 * low else (1, 2, 5)))
+    axis.set_major_locator(LogLocator(subs=(1,) if high > 100 * low else (1, 3) if high > 15 * low else (1, 2, 5)))
     axis.set_major_formatter("{x:g}")
     axis.set_minor_formatter(NullFormatter())
 
@@ -47,13 +34,13 @@ def dots(axes: Axes, rows: pd.DataFrame, value: str, named_by: list[str]) -> Non
     """One line of the panel for each row of the table."""
     labels = []
     for position, ((_, row), error) in enumerate(zip(rows.iterrows(), errors_of(rows, value), strict=True)):
-        axes.errorbar(row[value], position, xerr=error, marker="o", color=method_colour(row["method"]), capsize=2)
+        colour, marker = method_look(row["method"])
+        axes.errorbar(row[value], position, xerr=error, marker=marker, markersize=5, color=colour, capsize=2)
         labels.append(settings_label(row, named_by) + (f" ({row['diverged']} diverged)" if row["diverged"] else ""))
     if value != "mean":
         axes.axvline(0, color=GREY, linewidth=0.8)
     elif rows["paper"].notna().any():
-        axes.plot(rows["paper"], range(len(rows)), "kx", label="paper", zorder=3)
-        axes.legend(loc="lower right", bbox_to_anchor=(1, 1), borderpad=0, borderaxespad=0.2)
+        axes.plot(rows["paper"], range(len(rows)), "k|", markersize=10, label="the paper's number", zorder=1.9)
     axes.set_yticks(range(len(rows)), labels)
     axes.set(ylim=(len(rows) - 0.5, -0.5), xlabel=value_label(rows, value))
     if value == "mean" and rows["mean"].max() > 10 * rows["mean"].min() > 0:
@@ -64,14 +51,17 @@ def dots(axes: Axes, rows: pd.DataFrame, value: str, named_by: list[str]) -> Non
 
 def lines(axes: Axes, rows: pd.DataFrame, value: str, x: str, named_by: list[str], log: str = "") -> None:
     """One line for each combination of `named_by`. `log` names the axes that are logarithmic."""
+    # A value that is zero but for rounding would take up most of a log axis.
+    log_y = "y" in log and (rows[value].dropna() > 1e-9 * abs(rows[value].max())).all() and rows[value].notna().any()
     for index, (_, series) in enumerate(rows.groupby(named_by, sort=False, dropna=False)):
         series, first = series.sort_values(x), series.iloc[0]
-        colour = method_colour(first["method"]) if named_by == ["method"] else PALETTE[index % len(PALETTE)]
+        by_method = named_by == ["method"]
+        colour, marker = method_look(first["method"]) if by_method else SETTING_LOOKS[index % len(SETTING_LOOKS)]
         label = settings_label(first, named_by) + (" (seeds diverged)" if series["diverged"].any() else "")
         centre, error = series[value], errors_of(series, value)
         # On a log axis a band that reaches zero would stretch the scale without end.
-        lower = np.maximum(centre - error, centre / 10) if "y" in log else centre - error
-        axes.plot(series[x], centre, marker=MARKERS[index % len(MARKERS)], color=colour, label=label)
+        lower = np.maximum(centre - error, centre / 10) if log_y else centre - error
+        axes.plot(series[x], centre, marker=marker, markevery=1 + len(series) // 12, color=colour, label=label)
         if len(series) > 1:
             axes.fill_between(series[x], lower, centre + error, color=colour, alpha=0.13, linewidth=0)
         elif centre.notna().all():
@@ -83,11 +73,12 @@ def lines(axes: Axes, rows: pd.DataFrame, value: str, x: str, named_by: list[str
     axes.set(xlabel=AXIS_LABELS.get(x, x), ylabel=value_label(rows, value))
     if "x" in log:
         axes.set_xscale("log")
-    if "y" in log and (rows[value] > 0).all():
+        label_log_axis(axes.xaxis)
+    if log_y:
         axes.set_yscale("log")
         label_log_axis(axes.yaxis)
     elif value == "mean" and rows["metric"].iloc[0] != "accuracy" and (rows[value] >= 0).all():
         axes.set_ylim(bottom=0)
-    if (ticks := sorted(rows[x].unique())) and len(ticks) <= 9:
+    if (ticks := sorted(rows[x].unique())) and len(ticks) <= (5 if "x" in log else 9):
         axes.set_xticks(ticks, map(plain, ticks))
         axes.set_xticks([], minor=True)

@@ -1,31 +1,77 @@
 """The look that all figures share. Colours are Okabe and Ito's and Paul Tol's, safe for colour-blind readers."""
 
 import zlib
-from typing import Any
+from typing import Any, NamedTuple
+
+# Inches: a page's text width, so that type prints at its stated size.
+FIGURE_WIDTH = 7.0
 
 STYLE: dict[Any, Any] = {
-    "font.size": 9,
-    "axes.titlesize": 9,
+    "font.size": 8,
+    "axes.titlesize": 8,
+    "axes.titleweight": "bold",
+    "axes.titlelocation": "left",
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.grid": True,
     "axes.axisbelow": True,
     "grid.color": "0.92",
     "legend.frameon": False,
-    "legend.fontsize": 8,
+    "lines.linewidth": 1.2,
     "lines.markersize": 4,
     "pdf.fonttype": 42,
-    "savefig.dpi": 150,
+    "savefig.dpi": 200,
+    # Otherwise the dollar signs in a user's names would start mathematics.
+    "text.parse_math": False,
 }
 
-PALETTE = ["#D55E00", "#0072B2", "#009E73", "#E69F00", "#CC79A7", "#56B4E9", "#332288", "#882255", "#999933"]
-MARKERS = "osD^vP<X>"
+
+class Look(NamedTuple):
+    """The marker tells methods apart where the colour cannot, as in a grey print."""
+
+    colour: str
+    marker: str
+
+
 GREY = "#555555"
-METHOD_COLOURS = {
-    **dict(zip(["lava", "cavia", "maml", "ridge", "hypernetwork", "anil", "meta_sgd"], PALETTE, strict=False)),
-    **dict(zip(["tasml", "tasml_tuned", "tasml_nearest", "tasml_random", "tasml_released"], PALETTE, strict=False)),
-    **dict.fromkeys(["ls", "ls_tuned", "raw", "unconditional", "no_adaptation"], GREY),
+METHOD_LOOKS = {
+    "lava": Look("#D55E00", "o"),
+    "lava_head": Look("#CC6677", "p"),
+    "cavia": Look("#0072B2", "s"),
+    "maml": Look("#009E73", "^"),
+    "ridge": Look("#E69F00", "D"),
+    "hypernetwork": Look("#CC79A7", "v"),
+    "anil": Look("#56B4E9", "<"),
+    "boil": Look("#117733", ">"),
+    "meta_sgd": Look("#332288", "P"),
+    "platipus": Look("#882255", "X"),
+    "llama": Look("#999933", "d"),
+    "bmaml": Look("#AA4499", "h"),
+    "vfml": Look("#44AA99", "H"),
+    "metamix": Look("#997700", "8"),
+    # What the learners are measured against is grey.
+    "no_adaptation": Look(GREY, "o"),
+    "support_mean": Look("#999999", "s"),
+    "per_task_ridge": Look("#777777", "D"),
+    "pooled_linear": Look("#888888", "^"),
+    "pooled_mlp": Look("#333333", "v"),
+    "pooled_offset": Look("#000000", "P"),
+    "raw": Look("#999999", "v"),
+    "ls": Look(GREY, "s"),
+    "ls_tuned": Look("#000000", "D"),
+    "unconditional": Look(GREY, "^"),
+    "tasml": Look("#EE7733", "o"),
+    "tasml_tuned": Look("#004488", "D"),
+    "tasml_nearest": Look("#228833", "^"),
+    "tasml_random": Look("#CCBB44", "v"),
+    "tasml_released": Look("#AA3377", "X"),
+    "tasml_clipped": Look("#33BBEE", "s"),
 }
+PLUGIN_COLOURS = ["#6699CC", "#994455", "#663333", "#225555"]
+# For lines that differ by a setting, not by method.
+SETTING_LOOKS = [
+    METHOD_LOOKS[method] for method in ("cavia", "ridge", "maml", "hypernetwork", "meta_sgd", "lava", "anil", "llama")
+]
 
 AXIS_LABELS = {
     "accuracy": "accuracy (%)",
@@ -34,8 +80,8 @@ AXIS_LABELS = {
     "mse_increase": "error added by the noise",
     "seconds": "seconds a training step",
     "excess_risk": "excess risk",
-    "variance": "parameter variance (relative)",
-    "squared_bias": "squared parameter bias (relative)",
+    "variance": "relative variance",
+    "squared_bias": "relative squared bias",
     "prediction_variance": "prediction variance",
     "step": "adaptation step",
     "support": "support points at test time",
@@ -44,12 +90,11 @@ AXIS_LABELS = {
 }
 
 
-def method_colour(method: str) -> str:
-    if method not in METHOD_COLOURS:
-        method = method.removeprefix("tasml_")
-    return METHOD_COLOURS.get(method, PALETTE[5 + zlib.crc32(method.encode()) % 4])
-
-
-def literal(text: str) -> str:
-    """matplotlib reads text between dollar signs as mathematics."""
-    return text.replace("$", r"\$")
+def method_look(method: str) -> Look:
+    """TASML around a learner is a star in that learner's colour."""
+    if method in METHOD_LOOKS:
+        return METHOD_LOOKS[method]
+    if method.startswith("tasml_"):
+        return Look(method_look(method.removeprefix("tasml_")).colour, "*")
+    number = zlib.crc32(method.encode())
+    return Look(PLUGIN_COLOURS[number % 4], "1234"[number // 4 % 4])

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import pandas as pd
 
 from metarepro.reporting.layouts import TITLES
 from metarepro.reporting.table_files import LABELS, notes_of, read_table, swept_columns
+from metarepro.reporting.wording import counted, estimate, plain
 
 LATEX = {
     **{character: "\\" + character for character in "&%$#_{}"},
@@ -22,6 +22,10 @@ LATEX = {
     "±": r"$\pm$",
     "α": r"$\alpha$",
     "β": r"$\beta$",
+    "γ": r"$\gamma$",
+    "λ": r"$\lambda$",
+    "σ": r"$\sigma$",
+    "−": "$-$",
     "₁": "$_1$",
     "₂": "$_2$",
     "\n": " ",
@@ -34,20 +38,6 @@ def latex_text(text: str) -> str:
 
 def markdown_text(text: str) -> str:
     return re.sub(r"[\\`*\[\]<>|&$~]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text).replace("\n", " ")
-
-
-def plain(value: Any) -> str:
-    if pd.isna(value):
-        return ""
-    return f"{value:g}" if isinstance(value, float) else str(value)
-
-
-def estimate(row: pd.Series, centre: str, spread: str, sign: str = "") -> str:
-    if pd.isna(row[centre]):
-        return "diverged" if centre == "mean" else ""
-    styles = (".2f", ".2f") if row["metric"] == "accuracy" else (".3g", ".3g" if centre == "paper" else ".2g")
-    text = f"{row[centre]:{sign}{styles[0]}}"
-    return text if pd.isna(row[spread]) else f"{text} ± {row[spread]:{styles[1]}}"
 
 
 def for_reading(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
@@ -65,7 +55,7 @@ def for_reading(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
         if "tuned_gain" in row:
             entry["gain over ls_tuned"] = estimate(row, "tuned_gain", "tuned_gain_ci95", "+")
         entry["effective M"] = plain(round(row.get("effective_m", float("nan")), 0))
-        entry |= {"n": f"{row['n']} {row['unit']}", "steps": plain(row["steps"])}
+        entry |= {"n": counted(row["n"], row["unit"]), "steps": plain(row["steps"])}
         entry["notes"] = ", ".join(str(footnotes.index(note) + 1) for note in notes_of(row["note"]))
         rows.append(entry)
     text = pd.DataFrame(rows)
