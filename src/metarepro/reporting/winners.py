@@ -1,0 +1,113 @@
+"""Which method did best on a user's data, by how much, and whether that is beyond noise."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+
+import pandas as pd
+
+from metarepro.reporting.comparisons import Estimate, better_sign, lead
+from metarepro.reporting.wording import budget, estimate, place_label, with_spread
+
+CONTESTS = ["tasml_accuracy", "lava_regression", "lava_images"]
+SIMPLE_BASELINES = [
+    *("raw", "no_adaptation", "support_mean", "per_task_ridge"),
+    *("pooled_linear", "pooled_mlp", "pooled_offset"),
+]
+SEES_TEST_IMAGES = "tasml_released"
+
+
+@dataclass(frozen=True, eq=False)
+class Rival:
+    row: pd.Series
+    roles: list[str]
+    lead: Estimate
+
+    @property
+    def margin(self) -> str:
+        text = with_spread(*self.lead, self.row["metric"])
+        if self.row["metric"] == "accuracy":
+            return f"{text} points"
+        return f"{text} ({self.lead.mean / self.row['mean']:.1%} less error)" if self.row["mean"] else text
+
+    @property
+    def beaten(self) -> bool:
+        return bool(self.lead.low > 0)
+
+    @property
+    def noise(self) -> str:
+        if pd.isna(self.lead.ci95):
+            return "too few results to tell from noise"
+        return "beyond noise" if self.beaten else "within noise"
+
+
+@dataclass(frozen=True, eq=False)
+class Contest:
+    """`ranking` holds the rows that can win, best first."""
+
+    target: str
+    place: str
+    ranking: pd.DataFrame
+    diverged: list[str]
+
+    @property
+    def winner(self) -> pd.Series:
+        return self.ranking.iloc[0]
+
+    @property
+    def score(self) -> str:
+        return estimate(self.winner, "mean", "ci95")
+
+    @property
+    def budget(self) -> str:
+        return budget(self.ranking)
+
+    @property
+    def is_simple(self) -> bool:
+        return self.winner["method"] in SIMPLE_BASELINES
+
+    @property
+    def unconditional(self) -> str | None:
+        return self.winner.get("baseline") if self.winner["method"].startswith("tasml") else None
+
+    @property
+    def rivals(self) -> list[Rival]:
+        """The runner-up first."""
+        others = self.ranking.iloc[1:]
+        other_kind = others[others["method"].isin(SIMPLE_BASELINES) != self.is_simple]
+        candidates = {
+            "the runner-up": others,
+            "the best meta-learner" if self.is_simple else "the best simple baseline": other_kind,
+            "the learner without TASML": others[others["method"] == self.unconditional],
+        }
+        rivals: dict[str, Rival] = {}
+        for role, rows in candidates.items():
+            for _, row in rows.head(1).iterrows():
+                rivals.setdefault(row["method"], Rival(row, [], lead(self.winner, row))).roles.append(role)
+        return list(rivals.values())
+
+    @property
+    def headline(self) -> str:
+        if self.ranking.empty:
+            return "No method has a fair, finite score."
+        name = self.winner["method"]
+        if not self.rivals:
+            return f"{name} is the only method with a score."
+        opening = f"A simple baseline wins: {name}" if self.is_simple else f"{name} wins"
+        if unsettled := [rival.row["method"] for rival in self.rivals if not rival.beaten]:
+            return f"{opening}, but its lead over {' and '.join(unsettled)} may be noise."
+        return f"{opening}, beyond noise."
+
+
+def contests(tables: Mapping[str, pd.DataFrame], own_datasets: Collection[str]) -> Iterator[Contest]:
+    for target in filter(tables.__contains__, CONTESTS):
+        table = tables[target]
+        for _, rows in table[table["dataset"].isin(own_datasets)].groupby(["dataset", "shots"], sort=False):
+            first, fair = rows.iloc[0], rows[rows["method"] != SEES_TEST_IMAGES]
+            # A tie goes to the simpler method.
+            ranking = fair.assign(
+                merit=fair["mean"] * better_sign(first["metric"]),
+                simple=fair["method"].isin(SIMPLE_BASELINES),
+            )
+            ranking = ranking.dropna(subset="mean").sort_values(["merit", "simple"], ascending=False)
+            diverged = fair.loc[fair["diverged"] > 0, "method"].tolist()
+            yield Contest(target, place_label(first, ["dataset", "shots"]), ranking, diverged)
