@@ -138,6 +138,11 @@ def test_the_winner_on_a_table_is_judged_by_its_paired_gain(tmp_path, gain, widt
     assert found.headline == headline and found.rivals[0].margin.startswith(f"{abs(gain)} ")
 
 
+def test_a_win_is_beyond_noise_only_against_every_method(tmp_path):
+    rows = [{}, {"method": "cavia", "mean": 2}, {"method": "maml", "mean": 3, "ci95": 5}]
+    assert contest(tmp_path, "lava_regression", rows).headline == "lava wins, but its lead over maml may be noise."
+
+
 def test_neither_a_leak_nor_a_diverged_method_wins(tmp_path):
     gains = {"tasml_released": 9, "tasml": 2, "tasml_nearest": 1.9, "raw": -3}
     rows = [{"method": m, "mean": 70 + g, "gain": g, "gain_ci95": 0.3, "baseline": "ls"} for m, g in gains.items()]

@@ -71,7 +71,7 @@ class Contest:
 
     @property
     def rivals(self) -> list[Rival]:
-        """The runner-up first."""
+        """The runner-up first. A win is beyond noise only if it is so against every method."""
         others = self.ranking.iloc[1:]
         other_kind = others[others["method"].isin(SIMPLE_BASELINES) != self.is_simple]
         candidates = {
@@ -83,7 +83,11 @@ class Contest:
         for role, rows in candidates.items():
             for _, row in rows.head(1).iterrows():
                 rivals.setdefault(row["method"], Rival(row, [], lead(self.winner, row))).roles.append(role)
-        return list(rivals.values())
+        found = list(rivals.values())
+        if all(rival.beaten for rival in found):
+            everyone = (Rival(row, ["a noisier rival"], lead(self.winner, row)) for _, row in others.iterrows())
+            found += [rival for rival in everyone if not rival.beaten][:1]
+        return found
 
     @property
     def headline(self) -> str:

@@ -1,0 +1,63 @@
+"""One page that holds a config's answers, figures and tables, and needs no other file."""
+
+import base64
+import json
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from metarepro.reporting.findings import findings
+from metarepro.reporting.layouts import CAPTIONS, TEXT_TABLES, TITLES
+from metarepro.reporting.style import AXIS_LABELS
+from metarepro.reporting.table_files import read_tables
+from metarepro.reporting.text_tables import for_reading
+from metarepro.reporting.winners import contests
+
+# The numbers behind a curve are folded away up to this many rows, and left to the CSV beyond.
+MOST_FOLDED_ROWS = 300
+
+
+def section(folder: Path, target: str, table: pd.DataFrame) -> dict[str, Any]:
+    text, footnotes = for_reading(table)
+    folded = target not in TEXT_TABLES
+    return {
+        "target": target,
+        "title": TITLES[target],
+        "caption": CAPTIONS[target],
+        "png": base64.b64encode((folder / "figures" / f"{target}.png").read_bytes()).decode(),
+        "header": list(text.columns),
+        "rows": [] if folded and len(text) > MOST_FOLDED_ROWS else text.to_numpy().tolist(),
+        "folded": folded,
+        "footnotes": footnotes,
+    }
+
+
+def render(folder: Path, name: str, targets: Sequence[str], own_datasets: Collection[str], verdicts: bool) -> str:
+    """`folder` holds `tables/` and `figures/`. Only `targets` are read: others may be left from an earlier config."""
+    tables = read_tables(folder / "tables", targets)
+    claims = findings(tables, own_datasets)
+    environment = Environment(
+        loader=PackageLoader("metarepro.reporting"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    return environment.get_template("report.html.jinja").render(
+        name=name,
+        verdicts=verdicts,
+        metrics=AXIS_LABELS,
+        contests=list(contests(tables, own_datasets)),
+        tested={claim: found for claim, found in claims.items() if found},
+        untested=[claim for claim, found in claims.items() if not found],
+        sections=[section(folder, target, table) for target, table in tables.items()],
+    )
+
+
+def write_report(manifest: Path, page: Path) -> None:
+    settings = json.loads(manifest.read_text(encoding="utf-8"))["settings"]
+    page.write_text(render(page.parent, **settings), encoding="utf-8")
+    print(f"The report is at {page.resolve()}")
