@@ -2,6 +2,7 @@
 # runs, not what the methods can do. All that is not set here comes from laptop.yaml.
 name: quick
 extends: laptop
+verdicts: false
 
 features: {width: 16, epochs: 8}
 
@@ -41,5 +42,14 @@ lava:
 lava_noise: {support: [5, 20, 100], tasks: 200}
 lava_variance: {tasks: 20, resamples: 50}
 lava_regression: {methods: [lava, cavia]}
+lava_images:
+  datasets: [glyphs]
+  methods: [anil, cavia, maml, lava]
+  steps: 150
+  filters: 16
+  options: {maml: {inner_steps: 1, inner_rate: 0.4}}
+  validations: 2
+  validation_tasks: 40
+  test_tasks: 100
 lava_time_degree: {degrees: [1, 3], inner_steps: [1, 4, 8], steps: 30, seeds: 2}
 lava_time_support: {shots: [10, 20], inner_steps: [1, 4, 8], steps: 30, seeds: 2}

@@ -18,5 +18,14 @@ lava:
   steps: 20000
   step_factors: {mass_spring: 1, double_pendulum: 1, multi_mass_spring: 1, omnipush: 1}
 
+lava_images:
+  datasets: [omniglot]
+  shots: [1]
+  queries: 2
+  seeds: 1
+  steps: 5000
+  validations: 5
+  validation_tasks: 200
+  test_tasks: 1000
 lava_time_degree: {degrees: [1, 3, 5], steps: 3000, seeds: 3}
 lava_time_support: {steps: 3000, seeds: 3}

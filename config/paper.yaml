@@ -4,6 +4,7 @@ extends: null
 
 split_seed: 0
 device: auto
+verdicts: true
 
 features:
   backbone: wrn_28_10
@@ -90,5 +91,24 @@ lava_noise:
 lava_sine_fits: {methods: [cavia, lava], shots: [5, 10], examples: 3}
 lava_variance: {methods: [cavia, lava, hypernetwork], tasks: 100, resamples: 200}
 lava_regression: {methods: [lava, cavia, maml, ridge], shots: [10]}
+lava_images:
+  datasets: [mini_imagenet]
+  methods: [anil, bmaml, boil, cavia, llama, maml, meta_sgd, platipus, lava]
+  options: {}
+  ways: 5
+  shots: [1, 5]
+  queries: 15
+  seeds: 3
+  steps: 100000
+  method_steps: {}
+  batch: 4
+  rate: 1e-3
+  anneal: true
+  filters: 64
+  context: 100
+  query_statistics: false
+  validations: 50
+  validation_tasks: 300
+  test_tasks: 2000
 lava_time_degree: {degrees: [1, 2, 3, 4, 5], shots: [10], inner_steps: [1, 2, 3, 4, 5, 6, 7, 8], steps: 100000, seeds: 5}
 lava_time_support: {degrees: [3], shots: [5, 10, 20], inner_steps: [1, 2, 3, 4, 5, 6, 7, 8], steps: 100000, seeds: 5}

@@ -94,3 +94,25 @@ def write_files(folder, files):
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content)
     return folder
+
+
+def image_store(folder, side=16):
+    """Classes that differ by a coarse pattern under noise."""
+    rng = np.random.default_rng(0)
+    patterns = rng.integers(60, 200, (18, 1, side // 4, side // 4, 3)).repeat(4, 2).repeat(4, 3)
+    images = (patterns + rng.integers(-50, 50, (18, 8, side, side, 3))).astype(np.uint8)
+    rows = {f"class{n}": x for n, x in enumerate(images)}
+    labelled.write(folder, rows, dict(zip(rows, ["train"] * 8 + ["val"] * 5 + ["test"] * 5, strict=True)))
+    return folder
+
+
+def images_setup(store, name, filters=4, context=6, query_statistics=False, **options):
+    network = {"filters": filters, "context": context, "query_statistics": query_statistics}
+    return {
+        "source": Component(
+            "metarepro.data.episodes", "Episodes", {"store": store, "ways": 3, "shots": 2, "queries": 2}
+        ),
+        "model": Component("metarepro.learners.on_images", "OnImages", network),
+        "learner": LEARNERS[name].with_options(**options),
+        "loss": Component("metarepro.models.losses", "CrossEntropy"),
+    }

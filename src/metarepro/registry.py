@@ -36,6 +36,26 @@ LEARNERS = {
 }
 
 
+def inner(steps: int, rate: float) -> dict[str, Any]:
+    return {"inner_steps": steps, "inner_rate": rate}
+
+
+FIXED = {"learn_inner_rate": False}
+# What differs on Conv-4, and then on Omniglot. docs/methods.md gives the source of each.
+IMAGE_OPTIONS = {
+    **dict.fromkeys(["maml", "platipus", "metamix"], inner(5, 0.01) | FIXED),
+    **dict.fromkeys(["cavia", "llama", "bmaml", "vfml"], inner(2, 1.0)),
+    "meta_sgd": inner(1, 0.05),
+    "anil": inner(5, 0.01),
+    "boil": inner(1, 0.5) | FIXED,
+    "lava": inner(1, 1.0),
+}
+OMNIGLOT_OPTIONS = {
+    **dict.fromkeys(["maml", "platipus", "metamix"], inner(1, 0.4) | FIXED),
+    **dict.fromkeys(["meta_sgd", "anil"], inner(1, 0.4)),
+}
+
+
 class TaskFamily(NamedTuple):
     """`simulated` families are drawn from a pool that is computed once."""
 

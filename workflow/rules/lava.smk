@@ -5,11 +5,9 @@ use rule keyed_run as meta_train with:
 
 use rule keyed_run as measure with:
     wildcard_constraints:
-        run=pending("score", "label_noise", "fits", "variance"),
+        run=pending("score", "accuracy", "label_noise", "fits", "variance"),
 
 
 use rule keyed_run as time_steps with:
     wildcard_constraints:
         run=pending("timing"),
-    # Claiming every core keeps other jobs off the machine.
-    threads: workflow.cores

@@ -4,8 +4,7 @@ from metarepro.reporting.report_manifest import write_report_manifest
 REPORT_MANIFEST = plan.manifest("report")
 TARGET_FILES = [file for target in plan.cells for file in target_files(target)]
 
-if workflow.is_main_process:
-    write_report_manifest(REPORT_MANIFEST, plan.config, plan.cells)
+write_report_manifest(REPORT_MANIFEST, plan.config, plan.cells)
 
 
 def configured_files(target):

@@ -1,6 +1,5 @@
 import sys
-from pathlib import Path
 
 from metarepro.store.job import main
 
-main(*map(Path, sys.argv[1:]))
+main(*sys.argv[1:])

@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 
 class Download(NamedTuple):
-    """`holds` is part of a name that the right archive contains."""
+    """`holds` is part of a name in the right archive, or a key of the right pickle. `sha256` may be `md5:…`."""
 
     url: str
     sha256: str | None
@@ -52,6 +52,17 @@ BUILT_IN = {
                 "1f61a8f3366785b057fc117d9228e78a16e3d976c8953b2a10fcc74cf0609cee",
                 "images_evaluation",
             ),
+        ),
+    ),
+    "mini_imagenet": BuiltIn(
+        "images",
+        tuple(
+            Download(f"https://zenodo.org/record/7978538/files/mini-imagenet-cache-{part}.pkl", md5, "image_data")
+            for part, md5 in [
+                ("train", "md5:ee4e80dc7b716f3ceec891d199b5277a"),
+                ("validation", "md5:c1145a80890b88d54a67d6e0022d53a5"),
+                ("test", "md5:389b6c59d348b2e1ae9610f00a5e6724"),
+            ]
         ),
     ),
     **dict.fromkeys(LEO_FOLDERS, LEO),

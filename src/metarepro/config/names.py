@@ -45,6 +45,7 @@ class Names:
         kinds |= {name: entry.kind for name, entry in config.datasets.items() if entry.kind}
         self.regression = [name for name, kind in kinds.items() if kind == "regression"]
         self.classification = [name for name in kinds if name not in self.regression]
+        self.images = [name for name, kind in kinds.items() if kind == "images"]
         self.check_datasets(config)
         self.lava_learners = self.configured("lava.options", config.lava.options)
         self.tasml_learners = self.configured("tasml.options", config.tasml.options)
@@ -67,12 +68,15 @@ class Names:
             known = self.regression if key.startswith("lava") else self.classification
             if key == "tasml_learners":
                 known = self.classification + self.regression
+            elif key == "lava_images":
+                known = self.images
             require(f"{key}.datasets", getattr(section, "datasets", None), known)
             if key.startswith("lava"):
                 require(f"{key}.methods", getattr(section, "methods", None), self.learners)
             for field in ("learners", "regression_learners"):
                 require(f"{key}.{field}", getattr(section, field, None), self.learners)
         require("lava.step_factors", config.lava.step_factors, [*self.regression, *BUILT_IN, *FAMILIES])
+        require("lava_images.method_steps", config.lava_images.method_steps, self.learners)
         require("tasml.step_limits", config.tasml.step_limits, self.classification)
 
     def configured(self, key: str, changes: Options) -> dict[str, Component]:

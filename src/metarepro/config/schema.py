@@ -176,6 +176,34 @@ class Variance(LavaGrid):
     resamples: Annotated[Count, Field(ge=2)]
 
 
+class Images(Section):
+    datasets: Many[str] | None = None
+    methods: Some[str]
+    options: Options
+    ways: Annotated[Count, Field(ge=2)]
+    shots: Some[Count]
+    queries: Count
+    seeds: Count
+    steps: Count
+    method_steps: dict[str, Count]
+    batch: Count
+    rate: Positive
+    anneal: bool
+    filters: Count
+    context: Count
+    query_statistics: bool
+    validations: Count
+    validation_tasks: Count
+    test_tasks: Count
+
+
+class Cluster(Section):
+    account: Maybe[str] = None
+    partition: Maybe[str] = None
+    gpu_partition: Maybe[str] = None
+    max_hours: Positive = 12
+
+
 class Timing(Section):
     degrees: Some[Count]
     shots: Some[Count]
@@ -190,6 +218,9 @@ class Config(Section):
     datasets: dict[str, Dataset] = {}
     split_seed: Whole
     device: Literal["auto", "cpu", "cuda"]
+    cluster: Cluster = Cluster()
+    reuse_stale: bool = False
+    verdicts: bool
     features: Features
     tasml: Tasml
     lava: Lava
@@ -207,5 +238,6 @@ class Config(Section):
     lava_sine_fits: Fits
     lava_variance: Variance
     lava_regression: Regression
+    lava_images: Images
     lava_time_degree: Timing
     lava_time_support: Timing

@@ -1,7 +1,7 @@
 """A config's targets, and the runs that are left to do for them. The Snakefile is built on this."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +9,13 @@ from metarepro.config.loading import load, read_preset
 from metarepro.errors import InputError
 from metarepro.experiments import lava, tasml
 from metarepro.experiments.cells import Cell
+from metarepro.experiments.lava_images import lava_images
+from metarepro.experiments.stale import with_stand_ins
 from metarepro.experiments.study import Study
 from metarepro.store.code import fingerprint
 from metarepro.store.files import write_if_changed
-from metarepro.store.runs import unfinished, write_job
+from metarepro.store.records import newest_by_settings
+from metarepro.store.runs import Run, unfinished, write_job
 
 EXPERIMENTS: list[Callable[[Study], Iterator[Cell]]] = [
     tasml.tasml_accuracy,
@@ -29,6 +32,7 @@ EXPERIMENTS: list[Callable[[Study], Iterator[Cell]]] = [
     lava.lava_sine_fits,
     lava.lava_variance,
     lava.lava_regression,
+    lava_images,
     lava.lava_time_degree,
     lava.lava_time_support,
 ]
@@ -47,10 +51,17 @@ class Plan:
                 "Add for example `lava: {datasets: [sine]}` or `tasml: {datasets: [cifar_fs]}`."
             )
         self.folder = Path("results", self.config.name)
-        self.pending = unfinished(run for cells in self.cells.values() for cell in cells for run in cell.all_runs())
+        if self.config.reuse_stale:
+            earlier = newest_by_settings()
+            self.cells = {target: [with_stand_ins(c, earlier) for c in cells] for target, cells in self.cells.items()}
+        self.wanted = self.runs_for(self.cells)
+        self.pending = unfinished(self.wanted)
+
+    def runs_for(self, targets: Iterable[str]) -> list[Run]:
+        return [run for target in targets for cell in self.cells[target] for run in cell.all_runs()]
 
     def records(self, target: str) -> list[str]:
-        return sorted({str(run.record) for cell in self.cells[target] for run in cell.all_runs()})
+        return sorted({str(run.record) for run in self.runs_for([target])})
 
     def manifest(self, target: str) -> Path:
         return self.folder / ".manifests" / f"{target}.json"

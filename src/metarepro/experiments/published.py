@@ -17,6 +17,19 @@ SINE: dict[str, list[Published]] = {
     "lava": [(0.047, 0.020), (0.016, 0.003), (0.010, 0.002)],
 }
 
+# LAVA, Table 4: 5-way accuracy on Mini-ImageNet, by shots.
+MINI_IMAGENET: dict[str, dict[int, Published]] = {
+    "anil": {1: (45.94, 0.94), 5: (62.86, 0.26)},
+    "bmaml": {1: (42.43, 7.44), 5: (59.76, 0.43)},
+    "boil": {1: (50.12, 0.33), 5: (64.72, 0.40)},
+    "cavia": {1: (47.84, 0.41), 5: (63.09, 0.51)},
+    "llama": {1: (40.19, 0.85), 5: (56.50, 0.15)},
+    "maml": {1: (48.60, 0.80), 5: (63.19, 1.57)},
+    "meta_sgd": {1: (46.18, 0.45), 5: (62.82, 0.36)},
+    "platipus": {1: (34.71, 0.68), 5: (42.84, 0.99)},
+    "lava": {1: (46.69, 1.45), 5: (61.51, 0.97)},
+}
+
 # TASML: 5-way accuracy by shots; Table 6 by M and Table 7 by (β₁, β₂), both at 5 shots.
 ACCURACY: dict[str, dict[int, Published]] = {
     "leo_mini": {1: (62.04, 0.52), 5: (78.22, 0.47)},

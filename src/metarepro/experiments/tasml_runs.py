@@ -11,6 +11,7 @@ from metarepro.experiments.regression_runs import STACK, Trained
 from metarepro.experiments.study import SQUARED_ERROR, Study
 from metarepro.registry import LEARNERS
 from metarepro.store.runs import Run
+from metarepro.store.scores import TARGETS_PER_SHARD_UNIT
 
 # From this many tasks on, the factorisation is worth several threads.
 LARGE_BANK = 10_000
@@ -134,7 +135,7 @@ class Chain:
 
     def sharded(self, stage: str, settings: dict[str, Any], targets: int, adapts: bool) -> Run:
         """The shards are only how the run gets made: its key does not depend on their number."""
-        count = min(self.tasml.shards, -(-targets // self.stack())) if adapts else 1
+        count = min(self.tasml.shards, -(-targets // TARGETS_PER_SHARD_UNIT)) if adapts else 1
         if count == 1:
             return Run(stage, settings, self.study.on_device, self.label)
         shards = [

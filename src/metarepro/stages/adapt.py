@@ -1,6 +1,5 @@
 """Fine-tune a pretrained learner for each target, and score it on the way."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -11,8 +10,9 @@ import numpy as np
 from metarepro.conditioning.finetuning import draw_batches, objective_weights, top_tasks
 from metarepro.progress import Progress
 from metarepro.randomness import stream
-from metarepro.store.scores import write_scores
+from metarepro.store.scores import TARGETS_PER_SHARD_UNIT, write_scores
 from metarepro.tensors import Params
+from metarepro.training.checkpoints import Checkpoint
 from metarepro.training.evaluation import task_scores
 from metarepro.training.hardware import fast_precision, use_device
 from metarepro.training.loop import Trainee, Trainer
@@ -24,7 +24,7 @@ POINTS_ON_CURVE = 10
 
 @dataclass
 class Conditioning:
-    """Without `weights`, each target gets tasks at random. `stack` targets train together."""
+    """Without `weights`, each target gets tasks at random. On a CPU, `stack` targets train together."""
 
     weights: Path | None
     top_m: int
@@ -36,10 +36,11 @@ class Conditioning:
 
 
 def run(out: Path, **settings: Any) -> None:
-    write_scores(out, target_scores(**settings))
+    write_scores(out, target_scores(out, **settings))
 
 
 def target_scores(
+    out: Path,
     *,
     setup: Setup,
     start: Path | None,
@@ -50,7 +51,7 @@ def target_scores(
     conditioning: dict[str, Any] | None,
     device: str,
     shard: tuple[int, int] = (0, 1),
-) -> Iterator[dict[str, Any]]:
+) -> list[dict[str, Any]]:
     """Rows for the targets of one shard, given as (index, count). Without `start`, θ starts at random."""
     place = use_device(device)
     learner, source = assemble(setup, place)
@@ -60,17 +61,16 @@ def target_scores(
 
     def row(target: int, step: int, params: Params, diverged: bool = False) -> dict[str, Any]:
         (score,) = task_scores(learner, params, source, source.with_all_queries(targets[target])[None], place)
-        value = np.nan if diverged else score
+        value = np.nan if diverged else float(score)
         return {"seed": seed, "task": target, "step": step, "metric": source.metric, "value": value}
 
-    stack = conditioning["stack"] if conditioning else 1
-    groups = [range(first, min(first + stack, len(targets))) for first in range(0, len(targets), stack)]
-    groups = groups[shard[0] :: shard[1]]
     if conditioning is None:
-        yield from (row(target, 0, params) for (target,) in groups)
-        return
+        return [row(target, 0, params) for target in range(len(targets))]
 
     plan = Conditioning(**conditioning)
+    stack = TARGETS_PER_SHARD_UNIT if place.type == "cuda" else plan.stack
+    own = [target for target in range(len(targets)) if target // TARGETS_PER_SHARD_UNIT % shard[1] == shard[0]]
+    groups = [own[first : first + stack] for first in range(0, len(own), stack)]
     tasks = np.load(bank / "train.npy", mmap_mode="r")
     alphas = np.load(plan.weights / f"{split}.npy", mmap_mode="r") if plan.weights else None
     trainer = Trainer(
@@ -81,18 +81,28 @@ def target_scores(
         planned_steps=steps * len(targets) // stack,
     )
     pauses = {round(steps * point / POINTS_ON_CURVE) for point in range(POINTS_ON_CURVE)}
-    progress = Progress("adapting", steps * sum(map(len, groups)))
-    for group in groups:
-        runs, sizes = [], []
-        for target in group:
-            key = (seed, split, target)
-            alpha = stream(*key, "random tasks").random(len(tasks)) if alphas is None else alphas[target]
-            neighbours = top_tasks(alpha, plan.top_m, plan.weighted)
-            support = targets[target, : source.support_size]
-            runs.append(Trainee(key, params, partial(draw_batches, tasks, neighbours, support, plan.batch)))
-            sizes.append({"effective_m": len(neighbours.indices)})
-            yield row(target, 0, params) | sizes[-1]
-        for step, state in trainer.train(runs, steps, pauses, progress):
-            for index, target in enumerate(group):
-                tuned = {name: value[index] for name, value in state.params.items()}
-                yield row(target, step, tuned, bool(state.diverged[index])) | sizes[index]
+    progress = Progress("adapting", steps * len(own))
+    with Checkpoint(out) as checkpoint:
+        if checkpoint.content.get("stack") != stack:
+            # An attempt on another kind of device stacked the targets otherwise. Those it finished still count.
+            checkpoint.content |= {"stack": stack, "loop": None}
+        rows: dict[tuple[int, int], dict[str, Any]] = checkpoint.content.setdefault("rows", {})
+        for group in groups:
+            if all((target, steps) in rows for target in group):
+                progress.skip(steps * len(group))
+                continue
+            runs, sizes = [], []
+            for target in group:
+                key = (seed, split, target)
+                alpha = stream(*key, "random tasks").random(len(tasks)) if alphas is None else alphas[target]
+                neighbours = top_tasks(alpha, plan.top_m, plan.weighted)
+                support = targets[target, : source.support_size]
+                runs.append(Trainee(key, params, partial(draw_batches, tasks, neighbours, support, plan.batch)))
+                sizes.append({"effective_m": len(neighbours.indices)})
+                rows[target, 0] = row(target, 0, params) | sizes[-1]
+            for step, state in trainer.train(runs, steps, pauses, progress, checkpoint):
+                for index, target in enumerate(group):
+                    tuned = {name: value[index] for name, value in state.params.items()}
+                    rows[target, step] = row(target, step, tuned, bool(state.diverged[index])) | sizes[index]
+            checkpoint.reached()
+    return [rows[key] for key in sorted(rows)]

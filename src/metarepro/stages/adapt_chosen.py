@@ -13,4 +13,4 @@ def run(out: Path, *, choice: Path, candidates: list[dict[str, Any]], **placemen
     chosen = json.loads((choice / CHOICE_FILE).read_text())
     settings = candidates[chosen["candidate"]] | {"split": "test", "steps": chosen["steps"]}
     note = {"note": f"Chosen on validation classes: {chosen['description']}."}
-    write_scores(out, (row | note for row in target_scores(**settings, **placement)))
+    write_scores(out, (row | note for row in target_scores(out, **settings, **placement)))

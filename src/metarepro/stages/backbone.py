@@ -9,6 +9,7 @@ from safetensors.torch import save_file
 from metarepro.data.features import write_embeddings
 from metarepro.data.labelled import LabelledSet
 from metarepro.models import backbones
+from metarepro.training.checkpoints import Checkpoint
 from metarepro.training.classifier import network_input, train_classifier
 from metarepro.training.hardware import use_device
 
@@ -32,7 +33,9 @@ def run(
     labels = np.repeat(seen, data.sizes[seen])
     torch.manual_seed(seed)
     backbone = backbones.wrn_28_10() if width is None else backbones.small(width)
-    train_classifier(backbone, data.x[: len(labels)], labels, epochs=epochs, flip=flip, seed=seed, device=place)
+    with Checkpoint(out) as checkpoint:
+        x = data.x[: len(labels)]
+        train_classifier(backbone, x, labels, epochs=epochs, flip=flip, seed=seed, device=place, checkpoint=checkpoint)
     save_file(
         {name: value.contiguous() for name, value in backbone.state_dict().items()},
         out / "backbone.safetensors",

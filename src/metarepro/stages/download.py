@@ -1,4 +1,4 @@
-"""Download one archive."""
+"""Download one archive or pickle."""
 
 import tarfile
 import zipfile
@@ -7,6 +7,8 @@ from functools import partial
 from pathlib import Path
 
 from metarepro.data.downloads import explaining_failure, fetch
+from metarepro.data.pickles import read_pickle
+from metarepro.errors import InputError
 from metarepro.store.identity import file_checksum
 
 
@@ -26,7 +28,17 @@ def check_archive(path: Path, holds: str) -> None:
         raise ValueError(f"the archive holds no file with '{holds}' in its name.")
 
 
+def check_pickle(path: Path, holds: str) -> None:
+    try:
+        with path.open("rb") as file:
+            content = read_pickle(file, "what arrived")
+    except InputError as error:
+        raise ValueError(error) from None
+    if not isinstance(content, dict) or holds not in content:
+        raise ValueError(f"the pickle has no '{holds}'.")
+
+
 def run(out: Path, *, url: str, sha256: str | None, holds: str, dataset: str) -> None:
     with explaining_failure(url, dataset):
-        fetch(url, out / "data", sha256, partial(check_archive, holds=holds))
+        fetch(url, out / "data", sha256, partial(check_pickle if url.endswith(".pkl") else check_archive, holds=holds))
     (out / "sha256.txt").write_text(file_checksum(out / "data") + "\n")

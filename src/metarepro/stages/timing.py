@@ -9,11 +9,15 @@ from pathlib import Path
 from metarepro.progress import Progress
 from metarepro.randomness import stream
 from metarepro.store.scores import write_scores
+from metarepro.training.checkpoints import Checkpoint
 from metarepro.training.evaluation import task_scores
 from metarepro.training.hardware import use_device
 from metarepro.training.meta_training import meta_trainer, trainee
 from metarepro.training.optimiser import Adam
 from metarepro.training.setup import Setup, assemble
+
+# Steps between looks for a SIGTERM.
+PAUSE = 1000
 
 
 def run(
@@ -29,19 +33,28 @@ def run(
 ) -> None:
     place = use_device(device)
     progress = Progress("timing", len(setups) * seeds * steps)
-    rows = []
-    for method, setup in setups:
-        trainer = meta_trainer(setup, Adam(rate), batch, steps, place)
-        learner, source = assemble(setup, place)
-        recipes = source.sample(stream("test"), tasks, "test")
-        for seed in range(seeds):
-            clock = []
-            for _, state in trainer.train([trainee(trainer, seed)], steps, {1}, progress):
-                state.loss.item()  # waits for the device
-                clock.append(time.perf_counter())
-            params = {name: value[0] for name, value in state.params.items()}
-            error = task_scores(learner, params, source, recipes, place).mean()
-            labels = {"seed": seed, "method": method, "inner_steps": setup["learner"].options["inner_steps"]}
-            rows.append(labels | {"metric": "seconds", "value": (clock[1] - clock[0]) / (steps - 1)})
-            rows.append(labels | {"metric": "mse", "value": error})
-    write_scores(out, rows)
+    with Checkpoint(out) as checkpoint:
+        # A measurement that was interrupted is taken again from its start.
+        measured = checkpoint.content.setdefault("measured", {})
+        progress.skip(len(measured) * steps)
+        for index, (method, setup) in enumerate(setups):
+            trainer = meta_trainer(setup, Adam(rate), batch, steps, place)
+            learner, source = assemble(setup, place)
+            recipes = source.sample(stream("test"), tasks, "test")
+            for seed in (seed for seed in range(seeds) if (index, seed) not in measured):
+                clock = []
+                for step, state in trainer.train([trainee(trainer, seed)], steps, range(1, steps, PAUSE), progress):
+                    if step in (1, steps):
+                        state.loss.item()  # waits for the device
+                        clock.append(time.perf_counter())
+                    if checkpoint.is_terminated:
+                        checkpoint.reached()
+                params = {name: value[0] for name, value in state.params.items()}
+                error = float(task_scores(learner, params, source, recipes, place).mean())
+                labels = {"seed": seed, "method": method, "inner_steps": setup["learner"].options["inner_steps"]}
+                measured[index, seed] = [
+                    labels | {"metric": "seconds", "value": (clock[1] - clock[0]) / (steps - 1)},
+                    labels | {"metric": "mse", "value": error},
+                ]
+                checkpoint.reached()
+    write_scores(out, (row for rows in measured.values() for row in rows))

@@ -50,6 +50,11 @@ def write_job(name: str, description: object) -> Path:
     return path
 
 
+def run_job_path(config_name: str, run_name: str) -> Path:
+    """A cluster node finds its job here, without planning the workflow again."""
+    return JOBS / config_name / f"{run_name}.json"
+
+
 @dataclass(frozen=True, eq=False)
 class Run:
     """A call of `metarepro.stages.<stage>.run`. Arguments may hold other runs, which arrive as their folders.
@@ -67,6 +72,8 @@ class Run:
     product: str = ""
     memory_mb: int = 1000
     threads: int = 1
+    # The name of a run of these settings, made by other code, that stands in for this one.
+    stand_in: str = ""
 
     @cached_property
     def modules(self) -> list[str]:
@@ -79,8 +86,14 @@ class Run:
         return {"stage": self.stage, "settings": settings, "code": code.fingerprint(self.modules)}
 
     @cached_property
+    def settings_key(self) -> str:
+        """The key without any code, here or upstream. Runs that share it differ only in the code that made them."""
+        settings = as_json(self.settings, lambda leaf: leaf.settings_key if isinstance(leaf, Run) else leaf.checksum)
+        return digest([self.stage, settings])[:16]
+
+    @cached_property
     def name(self) -> str:
-        return "-".join(filter(None, [self.stage, self.label, digest(self.identity)[:12]]))
+        return self.stand_in or "-".join(filter(None, [self.stage, self.label, digest(self.identity)[:12]]))
 
     @property
     def folder(self) -> Path:
@@ -94,8 +107,13 @@ class Run:
     def upstream(self) -> list["Run"]:
         return [part for part in parts([self.settings, self.extras, self.after]) if isinstance(part, Run)]
 
-    def job_file(self) -> Path:
-        """Writes all that `metarepro.store.job` needs to carry out this run."""
+    @property
+    def uses_gpu(self) -> bool:
+        """Whether it is worth a GPU: it trains, or runs a convolutional network."""
+        return self.extras.get("device", "cpu") != "cpu" and self.settings.get("steps") != 0
+
+    def job(self) -> dict[str, Any]:
+        """All that `metarepro.store.job` needs to carry out this run."""
 
         def located(leaf: Run | DataFile | Path) -> dict[str, str]:
             if isinstance(leaf, Run):
@@ -106,10 +124,13 @@ class Run:
             "name": self.name,
             "modules": self.modules,
             "plugin_folders": code.plugin_folders,
-            "identity": json.dumps(self.identity),
+            "identity": json.dumps(self.identity | {"settings_key": self.settings_key}),
             "arguments": self.settings | self.extras,
+            "upstream": sorted({run.name for run in self.upstream}),
+            "data": [part.checksum for part in parts(self.settings) if isinstance(part, DataFile)],
+            "uses_gpu": self.uses_gpu,
         }
-        return write_job(self.name, as_json(job, located))
+        return dict(as_json(job, located))
 
 
 def unfinished(wanted: Iterable[Run]) -> dict[str, Run]:

@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any
 
 SCORES_FILE = "scores.csv"
+# Targets are dealt to shards in units of this many, which a GPU trains together and a CPU's stacks divide.
+TARGETS_PER_SHARD_UNIT = 10
 
 
 def write_scores(folder: Path, rows: Iterable[dict[str, Any]]) -> None:
@@ -21,8 +23,3 @@ def write_scores(folder: Path, rows: Iterable[dict[str, Any]]) -> None:
 def read_scores(folder: Path) -> list[dict[str, str]]:
     with (folder / SCORES_FILE).open(newline="", encoding="utf-8") as file:
         return list(csv.DictReader(file))
-
-
-def join_scores(folder: Path, shards: list[Path]) -> None:
-    rows = [row for shard in shards for row in read_scores(shard)]
-    write_scores(folder, sorted(rows, key=lambda row: int(row["task"])))

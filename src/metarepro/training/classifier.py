@@ -8,14 +8,15 @@ from torch.nn import functional
 from metarepro.models.backbones import FEATURES
 from metarepro.progress import Progress
 from metarepro.randomness import stream
-from metarepro.training.hardware import fast_precision
+from metarepro.training.checkpoints import Checkpoint
+from metarepro.training.hardware import fast_precision, sent
 
 BATCH = 128
 
 
 def network_input(images: np.ndarray, device: torch.device) -> Tensor:
     """(n, height, width, 3) bytes to (n, 3, height, width) floats. The memory stays channels-last."""
-    return (torch.from_numpy(images).to(device).permute(0, 3, 1, 2) - 128.0) / 64
+    return (sent(images, device).permute(0, 3, 1, 2) - 128.0) / 64
 
 
 def augmented(images: np.ndarray, flip: bool, rng: np.random.Generator) -> np.ndarray:
@@ -37,23 +38,33 @@ def train_classifier(
     flip: bool,
     seed: int,
     device: torch.device,
+    checkpoint: Checkpoint,
 ) -> None:
     network = nn.Sequential(backbone, nn.Linear(FEATURES, int(labels.max()) + 1))
     network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     batches = -(-len(images) // BATCH)
     optimiser = torch.optim.SGD(network.parameters(), momentum=0.9, nesterov=True, weight_decay=5e-4)
     progress = Progress("backbone", epochs * batches)
-    for epoch in range(epochs):
-        rng = stream(seed, "backbone", epoch)
-        for batch, rows in enumerate(np.array_split(rng.permutation(len(images)), batches)):
-            elapsed = (epoch * batches + batch + 0.5) / (epochs * batches)
+    if done := checkpoint.content.get("done", 0):
+        network.load_state_dict(checkpoint.content["network"])
+        optimiser.load_state_dict(checkpoint.content["optimiser"])
+        progress.skip(done)
+    for epoch in range(done // batches, epochs):
+        order = np.array_split(stream(seed, "backbone", epoch).permutation(len(images)), batches)
+        for step in range(max(done, epoch * batches), (epoch + 1) * batches):
+            rows, rng = order[step % batches], stream(seed, "augmentation", step)
+            torch.manual_seed(rng.integers(2**63))  # for dropout
+            elapsed = (step + 0.5) / (epochs * batches)
             optimiser.param_groups[0]["lr"] = float(np.interp(elapsed, [0, 0.2, 1], [0, 0.2, 0]))
             x = network_input(augmented(images[rows], flip, rng), device)
             with torch.autocast(device.type, torch.bfloat16, enabled=fast_precision(device) is not None):
                 logits = network(x)
-            loss = functional.cross_entropy(logits.float(), torch.from_numpy(labels[rows]).to(device))
+            loss = functional.cross_entropy(logits.float(), sent(labels[rows], device))
             optimiser.zero_grad()
             loss.backward()
             optimiser.step()
-            progress.advance(1, f"epoch {epoch + 1}")
+            progress.advance(1)
+            checkpoint.reached(done=step + 1, network=network.state_dict(), optimiser=optimiser.state_dict())
+    # Embedding all images comes next, and takes a while too.
+    checkpoint.save()
     network.eval()

@@ -60,18 +60,27 @@ def compiled(function: Step, examples: list[Tensor]) -> Step:
     return torch._inductor.compile(graph, list(examples), options)
 
 
-def captured(function: Callable[[], None], state: list[Tensor]) -> Callable[[], None]:
-    """`function` as a CUDA graph. It must work in place on tensors that never move, and change only `state`."""
+def captured(function: Step, examples: list[Tensor], state: list[Tensor]) -> Step:
+    """`function` as a CUDA graph, for arguments shaped like `examples`. It may change only `state`, in place."""
+    slots = [tensor.clone(memory_format=torch.contiguous_format) for tensor in examples]
     before = [tensor.clone() for tensor in state]
     side = torch.cuda.Stream()
     side.wait_stream(torch.cuda.current_stream())
     with torch.cuda.stream(side):
         for _ in range(WARM_UP_STEPS):
-            function()
+            function(*slots)
     torch.cuda.current_stream().wait_stream(side)
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph, stream=side):
-        function()
+        function(*slots)
     for tensor, value in zip(state, before, strict=True):
         tensor.copy_(value)
-    return graph.replay
+
+    def replay(*arguments: Tensor) -> None:
+        for slot, argument in zip(slots, arguments, strict=True):
+            slot.copy_(argument)
+        graph.replay()
+
+    # The graph holds only the addresses of the tensors that `function` closes over.
+    replay.keeps_alive = function  # type: ignore[attr-defined]
+    return replay

@@ -7,6 +7,7 @@ import sysconfig
 from importlib.util import find_spec
 from pathlib import Path
 
+import numpy as np
 import torch
 
 from metarepro.errors import InputError
@@ -16,9 +17,25 @@ def use_device(name: str, threads: int = 1) -> torch.device:
     torch.set_num_threads(threads)
     # Adam's moments for dead units decay into denormal numbers, which a CPU handles very slowly.
     torch.set_flush_denormal(True)
-    if name == "cuda" and not torch.cuda.is_available():
-        raise InputError(f"`device` is cuda, but torch {torch.__version__} finds no usable GPU.")
-    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
+    if name == "cpu" or (name == "auto" and not torch.cuda.is_available()):
+        return torch.device("cpu")
+    try:
+        # Not is_available(), which hides the reason, and is true for a card that this torch has no kernels for.
+        torch.ones(1, device="cuda").sum().item()
+    except (AssertionError, RuntimeError) as error:
+        raise InputError(
+            f"This job should run on a GPU, but torch {torch.__version__} cannot use one: {error}\n"
+            "Install a CUDA build of torch that suits the driver, or set `device: cpu`."
+        ) from None
+    # A rerun gives the same numbers, and float32 means float32.
+    torch.backends.cudnn.deterministic, torch.backends.cudnn.allow_tf32 = True, False
+    return torch.device("cuda")
+
+
+def sent(array: np.ndarray, device: torch.device) -> torch.Tensor:
+    """On the device, without waiting for the work that is queued there."""
+    tensor = torch.from_numpy(array)
+    return (tensor.pin_memory() if device.type == "cuda" else tensor).to(device, non_blocking=True)
 
 
 def fast_precision(device: torch.device) -> torch.dtype | None:

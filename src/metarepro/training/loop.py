@@ -15,15 +15,18 @@ from metarepro.learners.base import Learner
 from metarepro.progress import Progress, log
 from metarepro.randomness import stream
 from metarepro.tensors import Params
-from metarepro.training.compilation import compiled
-from metarepro.training.hardware import can_compile
+from metarepro.training.checkpoints import Checkpoint
+from metarepro.training.compilation import captured, compiled
+from metarepro.training.hardware import can_compile, sent
 from metarepro.training.optimiser import Adam
 from metarepro.training.step import State, initial_state, next_state
 
 # Tasks and noise are drawn for this many steps at a time, from a stream keyed by run and block.
 BLOCK = 100
-# Compiling takes 5 to 30 seconds, which about this many steps repay.
+# Compiling takes from 5 seconds to a minute or two, which about this many steps repay.
 STEPS_WORTH_COMPILING = 2000
+# A GPU's uncompiled step is already a single CUDA graph, and has less to gain.
+GPU_STEPS_WORTH_COMPILING = 50_000
 
 
 class Trainee(NamedTuple):
@@ -46,25 +49,38 @@ class Trainer:
     steppers: dict[int, Callable[..., None]] = field(default_factory=dict)
 
     def train(
-        self, runs: Sequence[Trainee], steps: int, pauses: Collection[int], progress: Progress
+        self,
+        runs: Sequence[Trainee],
+        steps: int,
+        pauses: Collection[int],
+        progress: Progress,
+        checkpoint: Checkpoint | None = None,
     ) -> Iterator[tuple[int, State]]:
-        """Yields at each of `pauses` and at the last step. The state is updated in place: copy what you keep."""
+        """Yields at each of `pauses` and at the last step. The state is updated in place: copy what you keep.
+
+        A checkpoint is taken between steps, after the caller has dealt with any pause.
+        """
         state = initial_state(self.learner, [run.start for run in runs], self.device)
-        weights = torch.tensor(self.task_weights, device=self.device)
-        state_leaves = tree.tree_leaves(state)
-        for first in range(0, steps, BLOCK):
+        leaves, done, advance = tree.tree_leaves(state), 0, None
+        if checkpoint and checkpoint.content.get("loop"):
+            done, saved = checkpoint.content["loop"]
+            for leaf, value in zip(leaves, saved, strict=True):
+                leaf.copy_(value)
+            progress.skip(done * len(runs))
+        for first in range(done - done % BLOCK, steps, BLOCK):
             recipes, noise = self.draw_block(runs, range(first, first + BLOCK))
-            count = min(BLOCK, steps - first)
-            for offset in range(count):
-                tasks = self.source.build(recipes[offset])
-                batch = [tensor.contiguous() for tensor in (*tasks.support, *tasks.query, noise[offset])]
-                inputs = [*state_leaves, *batch, weights]
-                if len(runs) not in self.steppers:
-                    self.steppers[len(runs)] = self.stepper(tree.tree_structure((state, tasks, noise)), inputs)
-                self.steppers[len(runs)](*inputs)
-                if (step := first + offset + 1) in pauses or step == steps:
+            advance = advance or self.advancer(state, recipes[0], noise[0])
+            remaining = range(max(first, done), min(first + BLOCK, steps))
+            for index in remaining:
+                advance(recipes[index - first], noise[index - first])
+                if (step := index + 1) in pauses or step == steps:
                     yield step, state
-            progress.advance(count * len(runs), "loss " + " ".join(f"{loss:.3g}" for loss in state.loss.tolist()))
+                if checkpoint and step < steps:
+                    checkpoint.reached(loop=(step, leaves))
+            # Reading the loss waits for the device, so it is read only when it is shown.
+            progress.advance(len(remaining) * len(runs), lambda: " ".join(["loss", *map("{:.3g}".format, state.loss)]))
+        if checkpoint:
+            checkpoint.content["loop"] = None
 
     def draw_block(self, runs: Sequence[Trainee], steps: range) -> tuple[Tensor, Tensor]:
         """Recipes (steps, runs, tasks, points, columns) and noise (steps, runs, tasks, noise_size)."""
@@ -74,8 +90,22 @@ class Trainer:
         # Each step reads a window one further along the same normal numbers. Its own noise is exactly
         # independent, and a block costs one step's draws: PLATIPUS needs a number per weight and task.
         normal = [stream(*run.key, "noise", steps.start).standard_normal(size + BLOCK, np.float32) for run in runs]
-        windows = torch.from_numpy(np.stack(normal)).to(self.device).unfold(1, size, 1)
-        return torch.from_numpy(recipes).to(self.device), windows.transpose(0, 1).unflatten(-1, shape)
+        windows = sent(np.stack(normal), self.device).unfold(1, size, 1)
+        return sent(recipes, self.device), windows.transpose(0, 1).unflatten(-1, shape)
+
+    def advancer(self, state: State, recipes: Tensor, noise: Tensor) -> Callable[[Tensor, Tensor], None]:
+        """One step of `state`, as a function of recipes and noise shaped like those given."""
+        leaves, stacked = tree.tree_leaves(state), len(recipes)
+        weights = torch.tensor(self.task_weights, device=self.device)
+
+        def advance(recipes: Tensor, noise: Tensor) -> None:
+            tasks = self.source.build(recipes)
+            inputs = [*leaves, *(tensor.contiguous() for tensor in (*tasks.support, *tasks.query, noise)), weights]
+            if stacked not in self.steppers:
+                self.steppers[stacked] = self.stepper(tree.tree_structure((state, tasks, noise)), inputs)
+            self.steppers[stacked](*inputs)
+
+        return captured(advance, [recipes, noise], leaves) if self.device.type == "cuda" else advance
 
     def stepper(self, structure: tree.TreeSpec, examples: list[Tensor]) -> Callable[..., None]:
         def step(*leaves: Tensor) -> None:
@@ -89,7 +119,7 @@ class Trainer:
             for old, new in zip(stacked, tree.tree_leaves(updated), strict=False):
                 old.copy_(new)
 
-        if self.planned_steps < STEPS_WORTH_COMPILING:
+        if self.planned_steps < (GPU_STEPS_WORTH_COMPILING if examples[0].is_cuda else STEPS_WORTH_COMPILING):
             return step
         if not can_compile(self.device):
             log.warning("No C++ compiler or no Python headers: training without compiling, several times slower.")

@@ -12,6 +12,8 @@ class Adam:
     rate: float
     weight_decay: float = 0.0
     clip: float | None = None
+    # The rate falls in a straight line, to reach zero after this many steps.
+    anneal_over: int | None = None
 
     def update(
         self, value: Tensor, slope: Tensor, mean: Tensor, square: Tensor, count: Tensor
@@ -26,4 +28,6 @@ class Adam:
         square = square.lerp(slope.square(), 1 - SECOND_DECAY)
         correction = (1 - SECOND_DECAY**count).sqrt()
         size = self.rate * correction / (1 - FIRST_DECAY**count)
+        if self.anneal_over:
+            size = size * (1 - (count - 1) / self.anneal_over)
         return value - size * mean / (square.sqrt() + EPSILON * correction), mean, square

@@ -28,7 +28,6 @@ def assemble(setup: Setup, device: torch.device, precision: torch.dtype | None =
     part = setup["learner"].options.get("part", setup["learner"].load().part)
     model = setup["model"] if part == "context" else setup["model"].with_options(context=0)
 
-
     def learner_on(network: Model) -> Learner:
         learner: Learner = setup["learner"].build(model=network, loss=setup["loss"].build())
         return learner

@@ -1,0 +1,36 @@
+"""Sharing one machine's GPUs among the jobs that run on it."""
+
+import os
+import subprocess
+import time
+from pathlib import Path
+from typing import IO
+
+from metarepro.errors import InputError
+from metarepro.store.locks import locked
+
+LOCKS = Path(".snakemake/gpus")
+
+
+def visible_cards() -> list[str]:
+    """In the form that CUDA_VISIBLE_DEVICES takes."""
+    listed = os.environ.get("CUDA_VISIBLE_DEVICES")
+    if listed is None:
+        try:
+            listed = subprocess.check_output(["nvidia-smi", "--query-gpu=uuid", "--format=csv,noheader"], text=True)
+        except (OSError, subprocess.CalledProcessError) as error:
+            raise InputError(f"The gpu profile needs a GPU, and nvidia-smi lists none: {error}") from None
+    if not (cards := listed.replace(",", " ").split()):
+        raise InputError("The gpu profile needs a GPU, and CUDA_VISIBLE_DEVICES is empty.")
+    return cards
+
+
+def take_card(slots: list[str]) -> IO[bytes]:
+    """Makes the card of the first free slot the only one that this process sees, while the result is kept."""
+    while True:
+        for index, card in enumerate(slots):
+            if lock := locked(LOCKS / f"{index}.lock", wait=False):
+                os.environ["CUDA_VISIBLE_DEVICES"] = card
+                return lock
+        # Only another workflow in this folder can have taken them all.
+        time.sleep(1)

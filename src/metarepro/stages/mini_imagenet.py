@@ -1,0 +1,76 @@
+"""Mini-ImageNet at 84 × 84: from its three pickles, or from a folder of images and Ravi's three CSV files."""
+
+import io
+from functools import partial
+from pathlib import Path, PurePosixPath
+
+import numpy as np
+
+from metarepro.data import labelled
+from metarepro.data.archives import Opener, list_files
+from metarepro.data.image_files import ImageFile, list_images
+from metarepro.data.image_folders import write_images
+from metarepro.data.pickles import read_pickle
+from metarepro.data.splits import SPLIT_NAMES
+from metarepro.errors import InputError, some
+
+SIZE = 84
+
+
+def by_split(files: dict[PurePosixPath, Opener], suffix: str) -> dict[str, PurePosixPath]:
+    """The files named like train.csv or mini-imagenet-cache-validation.pkl."""
+    words = {name: name.stem.lower().rsplit("-")[-1] for name in files if name.suffix.lower() == suffix}
+    return {SPLIT_NAMES[word]: name for name, word in words.items() if word in SPLIT_NAMES}
+
+
+def disjoint(names: dict[str, list[str]], source: Path) -> dict[str, str]:
+    splits: dict[str, str] = {}
+    for split, classes in names.items():
+        if shared := splits.keys() & classes:
+            raise InputError(f"In {source}, {some(sorted(shared))} are in {split} and in another split.")
+        splits |= dict.fromkeys(classes, split)
+    return splits
+
+
+def read_cache(name: object, opener: Opener) -> dict[str, np.ndarray]:
+    with opener() as file:
+        content = read_pickle(file, name)
+    try:
+        images = np.asarray(content["image_data"])
+        if images.shape[1:] != (SIZE, SIZE, 3) or images.dtype != np.uint8:
+            raise ValueError(f"images of shape {images.shape} and type {images.dtype}")
+        return {str(label): images[np.asarray(rows)] for label, rows in content["class_dict"].items()}
+    except (KeyError, IndexError, TypeError, ValueError, AttributeError) as error:
+        raise InputError(f"{name} does not hold Mini-ImageNet's `image_data` and `class_dict` ({error!r}).") from None
+
+
+def write_caches(out: Path, caches: dict[str, tuple[object, Opener]], source: Path) -> None:
+    parts = {split: read_cache(*cache) for split, cache in caches.items()}
+    splits = disjoint({split: list(part) for split, part in parts.items()}, source)
+    labelled.write(out, {name: parts[split][name] for name, split in splits.items()}, splits)
+
+
+def read_list(name: PurePosixPath, opener: Opener, images: dict[str, ImageFile]) -> dict[str, list[ImageFile]]:
+    raise NotImplementedError
+
+
+def run(out: Path, *, sources: list[Path]) -> None:
+    source, *others = sources
+    if others:
+        downloads = zip(labelled.SPLITS, sources, strict=True)
+        write_caches(out, {split: (path, partial(io.FileIO, path)) for split, path in downloads}, source)
+        return
+    files = list_files(source)
+    caches, lists = by_split(files, ".pkl"), by_split(files, ".csv")
+    if len(caches) == len(labelled.SPLITS):
+        write_caches(out, {split: (name, files[name]) for split, name in caches.items()}, source)
+    elif len(lists) == len(labelled.SPLITS):
+        images = {file.name.name: file for file in list_images(source)}
+        parts = {split: read_list(name, files[name], images) for split, name in lists.items()}
+        splits = disjoint({split: list(part) for split, part in parts.items()}, source)
+        write_images(out, {name: parts[split][name] for name, split in splits.items()}, splits, SIZE)
+    else:
+        raise InputError(
+            f"{source} should hold mini-imagenet-cache-{{train,validation,test}}.pkl, or an images folder "
+            "with train.csv, val.csv and test.csv. For a folder per class, use `kind: images`."
+        )
