@@ -45,7 +45,8 @@ class OnImages(Learner):
     def through_trunk(self, params: Params, images: Tensor) -> tuple[Tensor, Params]:
         """Images are bytes, (tasks, points, height, width, 3)."""
         exact = next(iter(params.values())).dtype
-        return run_layers(self.trunk, params, (images.flatten(-3).to(exact) - 128) / 64)
+        features, params = run_layers(self.trunk, params, (images.flatten(-3).to(exact) - 128) / 64)
+        return features.to(exact), params
 
     def given(self, params: Params, support: Points) -> tuple[Params, Points]:
         features, with_statistics = self.through_trunk(params, support.x)
