@@ -12,7 +12,8 @@ from safetensors.torch import load_file
 from metarepro.data import glyphs, labelled
 from metarepro.data.image_files import decode, list_images
 from metarepro.data.image_folders import find_classes
-from metarepro.data.splits import random_split, read_split
+from metarepro.data.split_files import read_split
+from metarepro.data.splits import random_split
 from metarepro.errors import InputError
 from metarepro.models.backbones import wrn_28_10
 from metarepro.stages import backbone, images, omniglot

@@ -43,7 +43,7 @@ class Names:
         kinds: dict[str, str] = {name: entry.kind for name, entry in BUILT_IN.items()}
         kinds |= dict.fromkeys(self.families, "regression")
         kinds |= {name: entry.kind for name, entry in config.datasets.items() if entry.kind}
-        self.regression = [name for name, kind in kinds.items() if kind == "regression"]
+        self.regression = [name for name, kind in kinds.items() if kind in ("regression", "table")]
         self.classification = [name for name in kinds if name not in self.regression]
         self.check_datasets(config)
         self.lava_learners = self.configured("lava.options", config.lava.options)
@@ -53,12 +53,12 @@ class Names:
         for name, entry in config.datasets.items():
             given = entry.model_dump(exclude_defaults=True)
             if entry.kind:
-                if not entry.path or entry.url:
-                    raise InputError(f"datasets.{name}: `kind: {entry.kind}` needs a `path`, and takes no `url`.")
+                if problem := entry.problem():
+                    raise InputError(f"datasets.{name}: {problem}")
             elif name not in BUILT_IN or not BUILT_IN[name].downloads:
                 choices = [known for known, built_in in BUILT_IN.items() if built_in.downloads]
                 raise InputError(
-                    f"datasets.{name}: your own data needs `kind: images`. "
+                    f"datasets.{name}: your own data needs `kind: images`, `kind: embeddings` or `kind: table`. "
                     f"If it is a built-in download: {suggestion(name, choices)}"
                 )
             elif list(given) not in ([], ["path"], ["url"]):

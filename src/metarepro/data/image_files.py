@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+import zlib
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -27,20 +28,24 @@ def list_images(source: Path) -> list[ImageFile]:
     return files
 
 
-def decode(file: ImageFile, size: int | None = None) -> Image.Image:
+def standardised(image: Image.Image, size: int | None) -> Image.Image:
     """Upright 8-bit RGB on white; with `size`, the central square at that size."""
+    image = ImageOps.exif_transpose(image)
+    if image.mode.startswith("I"):
+        # Pillow's own conversion clips 16-bit values at 255.
+        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    image = image.convert("RGB")
+    return ImageOps.fit(image, (size, size), Image.Resampling.LANCZOS) if size else image
+
+
+def decode(file: ImageFile, size: int | None = None) -> Image.Image:
     try:
         with file.open() as content:
-            image: Image.Image = Image.open(io.BytesIO(content.read()))
+            image = Image.open(io.BytesIO(content.read()))
         if size:
             image.draft("RGB", (2 * size, 2 * size))
-        image = ImageOps.exif_transpose(image)
-        if image.mode.startswith("I"):
-            # Pillow's own conversion clips 16-bit values at 255.
-            image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-        if image.has_transparency_data:
-            image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-        image = image.convert("RGB")
-    except (OSError, ValueError, SyntaxError, zipfile.BadZipFile, Image.DecompressionBombError) as error:
+        return standardised(image, size)
+    except (OSError, ValueError, SyntaxError, zipfile.BadZipFile, zlib.error, Image.DecompressionBombError) as error:
         raise InputError(f"{file.name} in {file.source} is damaged. Replace or remove it. ({error})") from None
-    return ImageOps.fit(image, (size, size), Image.Resampling.LANCZOS) if size else image

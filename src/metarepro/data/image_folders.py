@@ -8,7 +8,8 @@ import numpy as np
 
 from metarepro.data import labelled
 from metarepro.data.image_files import ImageFile, decode
-from metarepro.data.splits import SPLIT_NAMES, composed
+from metarepro.data.names import composed
+from metarepro.data.splits import SPLIT_NAMES
 from metarepro.errors import InputError, some
 from metarepro.progress import Progress
 

@@ -6,7 +6,7 @@ A folder holds `x.npy`, with rows grouped by split and then by class, and `class
 import json
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -14,6 +14,7 @@ from numpy.typing import DTypeLike
 from metarepro.errors import InputError, some
 
 SPLITS = ("train", "val", "test")
+COLUMNS_FILE = "columns.json"
 
 
 class Class(NamedTuple):
@@ -26,19 +27,57 @@ def in_store_order(classes: Iterable[Class]) -> list[Class]:
     return sorted(classes, key=lambda entry: (SPLITS.index(entry.split), entry.name))
 
 
-def create(folder: Path, classes: list[Class], row_shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
-    """The array to fill, class after class. `classes` must be in store order."""
+def open_array(path: Path, shape: tuple[int, ...], dtype: DTypeLike) -> BinaryIO:
+    """A .npy file to append the numbers to, in order. Unlike a memory map, it keeps none of them in memory."""
+    file = path.open("wb")
+    np.lib.format.write_array_header_1_0(file, {"descr": np.dtype(dtype).str, "fortran_order": False, "shape": shape})
+    return file
+
+
+def append_to(folder: Path, classes: list[Class], row_shape: tuple[int, ...], dtype: DTypeLike) -> BinaryIO:
+    """The file to write the rows to, class after class. `classes` must be in store order."""
     (folder / "classes.json").write_text(json.dumps(classes))
-    shape = (sum(entry.size for entry in classes), *row_shape)
-    return np.lib.format.open_memmap(folder / "x.npy", mode="w+", dtype=dtype, shape=shape)
+    return open_array(folder / "x.npy", (sum(entry.size for entry in classes), *row_shape), dtype)
+
+
+def create(folder: Path, classes: list[Class], row_shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
+    """The same store, as an array to fill."""
+    append_to(folder, classes, row_shape, dtype).close()
+    # NumPy extends a file that is shorter than its header says.
+    return np.lib.format.open_memmap(folder / "x.npy", mode="r+")
+
+
+def read_column_names(folder: Path) -> list[str] | None:
+    """Of embeddings that came from a table."""
+    file = folder / COLUMNS_FILE
+    return json.loads(file.read_text()) if file.exists() else None
+
+
+def unscalable(lengths: np.ndarray) -> np.ndarray:
+    return np.asarray(~np.isfinite(lengths) | (lengths == 0))
 
 
 def unit_length(x: np.ndarray) -> np.ndarray:
     lengths = np.linalg.norm(x, axis=1, keepdims=True)
-    broken = np.count_nonzero(~np.isfinite(lengths) | (lengths == 0))
-    if broken:
+    if broken := np.count_nonzero(unscalable(lengths)):
         raise InputError(f"{broken} embeddings are zero or hold NaN, so they cannot be scaled to unit length.")
     return x / lengths
+
+
+def require_episodes(classes: list[Class], ways: int, rows_per_class: int) -> None:
+    counts = {split: sum(entry.split == split for entry in classes) for split in SPLITS}
+    problems = [
+        f"the {split} split has {count} classes, and a task needs {ways}: add classes, change the split or lower `ways`"
+        for split, count in counts.items()
+        if count < ways
+    ]
+    if small := {entry.name: entry.size for entry in classes if entry.size < rows_per_class}:
+        problems.append(
+            f"a task needs {rows_per_class} examples a class (shots + queries), and {some(small)} "
+            f"have as few as {min(small.values())}: remove these classes or lower `shots` or `queries`"
+        )
+    if problems:
+        raise InputError("; ".join(problems) + ".")
 
 
 class LabelledSet:
@@ -53,19 +92,15 @@ class LabelledSet:
         return np.flatnonzero([entry.split in splits for entry in self.classes])
 
     def require_episodes(self, ways: int, rows_per_class: int) -> None:
-        problems = [
-            f"the {split} split has {len(self.class_ids(split))} classes, and a task needs {ways}: "
-            "add classes, change the split or lower `ways`"
-            for split in SPLITS
-            if len(self.class_ids(split)) < ways
-        ]
-        if small := [entry.name for entry in self.classes if entry.size < rows_per_class]:
-            problems.append(
-                f"a task needs {rows_per_class} examples a class (shots + queries), and {some(small)} "
-                f"have as few as {self.sizes.min()}: remove these classes or lower `shots` or `queries`"
-            )
-        if problems:
-            raise InputError("; ".join(problems) + ".")
+        require_episodes(self.classes, ways, rows_per_class)
+
+    def keep_first(self, rows: int) -> None:
+        """From now on, this object offers at most `rows` of each class."""
+        self.sizes = np.minimum(self.sizes, rows)
+
+    def training_mean(self) -> np.ndarray:
+        rows = self.sizes[self.class_ids("train")].sum()
+        return np.asarray(self.x[:rows].mean(0, dtype=np.float64), np.float32)
 
 
 def write(folder: Path, rows: Mapping[str, np.ndarray], splits: Mapping[str, str]) -> None:

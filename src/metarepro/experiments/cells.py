@@ -18,17 +18,25 @@ class Cell:
     # Keep every scored step, not only the last.
     curve: bool = False
     paper: tuple[float, float] | None = None
-    notes: list[str] = field(default_factory=list)
+    # Text, or a run that stands for the notes that it wrote.
+    notes: list[Any] = field(default_factory=list)
 
     def all_runs(self) -> list[Run]:
-        return [*self.runs, *(run for _, runs in self.gains.values() for run in runs)]
+        noting = [note for note in self.notes if isinstance(note, Run)]
+        return [*self.runs, *noting, *(run for _, runs in self.gains.values() for run in runs)]
 
     def description(self) -> dict[str, Any]:
         """What `metarepro.reporting.summary` reads."""
         return vars(self) | {
-            "runs": [str(run.folder) for run in self.runs],
-            "gains": {column: [name, [str(run.folder) for run in runs]] for column, (name, runs) in self.gains.items()},
+            "runs": folders(self.runs),
+            "gains": {column: [name, folders(runs)] for column, (name, runs) in self.gains.items()},
+            "notes": [note for note in self.notes if isinstance(note, str)],
+            "noted_in": folders([note for note in self.notes if isinstance(note, Run)]),
         }
+
+
+def folders(runs: list[Run]) -> list[str]:
+    return [str(run.folder / run.product) for run in runs]
 
 
 def overridden(section: Any, changes: Section) -> Any:

@@ -1,5 +1,6 @@
 """The runs that turn a data set's name into embeddings or into a family of regression tasks."""
 
+import re
 from functools import cached_property
 from typing import Any
 
@@ -9,13 +10,34 @@ from metarepro.config.dataset_entry import Dataset
 from metarepro.config.names import Names
 from metarepro.config.schema import Config
 from metarepro.registry import TaskFamily, family
-from metarepro.store.identity import DataFile, identify
+from metarepro.store.identity import DataFile, digest, identify
 from metarepro.store.runs import Run
 
 # Users' images are stored at their typical size, up to what the backbone can use.
 LARGEST_IMAGE = {"small": 64, "wrn_28_10": 84}
 LARGEST_HUB_IMAGE = 224
 MEASURED_CONTEXT = 8
+WINDOWS_NOTE = (
+    "Split in time. Each window's first rows are its support. Windows count once for each task or, "
+    "with under 20 tasks, once for each twentieth of the test period."
+)
+LAYOUT_KEYS = {
+    "task",
+    "inputs",
+    "outputs",
+    "categorical",
+    "order",
+    "decimal",
+    "date_format",
+    "missing",
+    "similar_names",
+}
+
+
+def file_name(name: str) -> str:
+    """A user's name as part of a path. The digest keeps apart names that lose the same characters."""
+    plain = re.sub(r"[^A-Za-z0-9_-]", "_", name)[:60]
+    return name if plain == name else f"{plain}_{digest(name)[:6]}"
 
 
 class Data:
@@ -26,12 +48,14 @@ class Data:
         self.entry = config.datasets.get(name, Dataset())
         # A user's own data set may borrow a built-in name.
         self.built_in = None if self.entry.kind else name
-        self.is_measured = self.built_in in ("air_quality", "omnipush")
+        self.label = file_name(name)
+        self.is_table = self.entry.kind == "table"
+        self.is_measured = self.is_table or self.built_in in ("air_quality", "omnipush")
 
     @cached_property
     def sources(self) -> list[Run | DataFile]:
         if self.entry.path:
-            return [identify(self.entry.path)]
+            return [identify(self.entry.path, may_be_pattern=self.is_table)]
         downloads, url = list(BUILT_IN[self.name].downloads), self.entry.url
         stage = "download_folder" if self.name == "omnipush" else "download"
         if url and stage == "download" and url.endswith("/"):
@@ -43,6 +67,15 @@ class Data:
     def prepared(self, stage: str, memory_mb: int = 1000, **settings: Any) -> Run:
         return Run(stage, {"sources": self.sources, **settings}, memory_mb=memory_mb)
 
+    def own(self, stage: str, needs: dict[str, int], **settings: Any) -> Run:
+        """Reading a user's files also checks them against `needs`, which decide nothing that is stored."""
+        split = {
+            "split": identify(self.entry.split) if self.entry.split else None,
+            "split_seed": self.config.split_seed,
+        }
+        extras = needs and needs | {"dataset": self.name}
+        return Run(stage, {"sources": self.sources, **split, **settings}, extras, memory_mb=2000)
+
     @cached_property
     def images(self) -> Run:
         seed = self.config.split_seed
@@ -52,20 +85,23 @@ class Data:
             return self.prepared(self.built_in, memory_mb=4000)
         if self.built_in == "omniglot":
             return self.prepared("omniglot", split_seed=seed)
-        return self.prepared(
-            "images",
-            split=identify(self.entry.split) if self.entry.split else None,
-            split_seed=seed,
-            size=self.entry.image_size,
-            largest_size=LARGEST_IMAGE.get(self.config.features.backbone, LARGEST_HUB_IMAGE),
-        )
+        largest = LARGEST_IMAGE.get(self.config.features.backbone, LARGEST_HUB_IMAGE)
+        return self.own("images", {}, size=self.entry.image_size, largest_size=largest)
+
+    def checked_classes(self, ways: int, rows: int) -> Run:
+        """To finish before anything trains on `images`."""
+        source = str(self.entry.path) if self.entry.path else None
+        settings = {"store": self.images, "ways": ways, "rows": rows}
+        return Run("check_classes", settings, {"dataset": self.name, "source": source})
 
     def embeddings(self, seed: int) -> Run:
         if self.built_in in LEO_FOLDERS:
             return self.prepared("leo", memory_mb=6000, folder=LEO_FOLDERS[self.name])
         features, tasml, extras = self.config.features, self.config.tasml, {"device": self.config.device}
-        needs = {"store": self.images, "ways": tasml.ways, "rows": max(tasml.shots) + tasml.queries}
-        checked = (Run("check_classes", needs, {"dataset": self.name}),)
+        needs = {"ways": tasml.ways, "rows": max(tasml.shots) + tasml.queries}
+        if self.entry.kind == "embeddings":
+            return self.own("embeddings", needs, **self.entry.model_dump(include={"label", "inputs", "decimal"}))
+        checked = (self.checked_classes(**needs),)
         if "/" in features.backbone:
             model = Run("download_model", {"name": features.backbone}, product="model")
             return Run("hub_features", {"images": self.images, "model": model}, extras, after=checked, memory_mb=4000)
@@ -78,6 +114,20 @@ class Data:
             "seed": seed,
         }
         return Run("backbone", settings, extras, after=checked, memory_mb=3000)
+
+    @cached_property
+    def table(self) -> Run:
+        config, entry = self.config, self.entry
+        shots = max(config.lava_regression.shots or config.lava.shots)
+        if self.name in (config.tasml_learners.datasets or []):
+            shots = max(shots, *config.tasml_learners.regression_shots)
+        least_rows = shots + 1 if entry.small_tasks == "drop" else None
+        layout = entry.model_dump(include=LAYOUT_KEYS)
+        return self.own("table", {"shots": shots}, layout=layout, folds=entry.folds, least_rows=least_rows)
+
+    def table_tasks(self, fold: int) -> Component:
+        factory = "WindowTasks" if self.entry.order else "TableTasks"
+        return Component("metarepro.data.table_tasks", factory, {"store": self.table, "fold": fold})
 
     @cached_property
     def family(self) -> TaskFamily:
@@ -93,14 +143,18 @@ class Data:
         return TaskFamily(pool(Run("simulate", settings, label=self.name, memory_mb=3000)), generated.context)
 
     @cached_property
-    def notes(self) -> list[str]:
+    def notes(self) -> list[str | Run]:
         """What a reader of a table must know about this data."""
+        if self.is_table:
+            outputs = self.entry.outputs or []
+            units = f"the squared units of {', '.join(outputs)}" + (", averaged over these" if len(outputs) > 1 else "")
+            return [f"Errors are in {units}.", *([WINDOWS_NOTE] if self.entry.order else []), self.table]
         if self.name in self.names.regression:
             scaled = self.is_measured or self.names.families[self.name].simulated
             return ["Errors are in units of each output's variance on the training tasks."] if scaled else []
-        if self.built_in in LEO_FOLDERS:
+        if self.built_in in LEO_FOLDERS or self.entry.kind == "embeddings":
             return []
-        notes = ["Generated data: distorted letters and symbols."] if self.built_in == "glyphs" else []
+        notes: list[str | Run] = ["Generated data: distorted letters and symbols."] if self.built_in == "glyphs" else []
         features = self.config.features
         if "/" in features.backbone:
             notes.append(f"The backbone is {features.backbone}, which may have seen the test classes.")

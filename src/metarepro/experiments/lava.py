@@ -1,6 +1,7 @@
 """LAVA's targets, as grids of cells."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import product
 
 from metarepro.config.schema import LavaGrid, Timing
@@ -8,10 +9,10 @@ from metarepro.experiments import published
 from metarepro.experiments.cells import Cell, departures, overridden
 from metarepro.experiments.regression_runs import Trained, regression_setup
 from metarepro.experiments.study import Study
+from metarepro.experiments.table_runs import BASELINES, IGNORES_SUPPORT, baseline_scores, method_scores
 from metarepro.registry import polynomial
 from metarepro.store.runs import Run
 
-IGNORES_SUPPORT = "no_adaptation"
 OUR_CHOICES = {
     "anil": "Ours: a linear layer comes before the head, so that features can be negative.",
     **dict.fromkeys(["llama", "vfml", "bmaml"], "Ours: it adapts the context; the paper does not say what."),
@@ -25,8 +26,12 @@ def grid_of(study: Study, grid: LavaGrid, datasets: list[str]) -> Iterator[Train
         yield Trained(study, lava, dataset, method, shots)
 
 
+def is_sine(study: Study, dataset: str) -> bool:
+    return study.data[dataset].built_in == "sine"
+
+
 def on_sine(study: Study, grid: LavaGrid) -> Iterator[Trained]:
-    return grid_of(study, grid, [name for name in study.lava_datasets if name == "sine"])
+    return grid_of(study, grid, [name for name in study.lava_datasets if is_sine(study, name)])
 
 
 def cell(trained: Trained, runs: list[Run]) -> Cell:
@@ -36,7 +41,8 @@ def cell(trained: Trained, runs: list[Run]) -> Cell:
 
 
 def test_error(trained: Trained) -> Cell:
-    result = cell(trained, trained.measured("score", tasks=trained.lava.test_tasks))
+    runs = method_scores(trained) if trained.data.is_table else trained.measured("score", tasks=trained.lava.test_tasks)
+    result = cell(trained, runs)
     options = trained.learner.options
     if options.get("learn_inner_rate"):
         result.notes.append("The inner rate α is learned, as in the authors' code.")
@@ -79,22 +85,40 @@ def lava_variance(study: Study) -> Iterator[Cell]:
         yield cell(trained, trained.measured("variance", tasks=grid.tasks, resamples=grid.resamples))
 
 
-def lava_regression(study: Study) -> Iterator[Cell]:
+def on_regression(study: Study) -> Iterator[Trained]:
     grid = study.config.lava_regression
-    datasets = grid.datasets if grid.datasets is not None else [n for n in study.lava_datasets if n != "sine"]
+    datasets = [name for name in study.lava_datasets if not is_sine(study, name)]
     methods = dict.fromkeys([*(grid.methods or study.config.lava.methods), IGNORES_SUPPORT])
-    for trained in grid_of(study, grid.model_copy(update={"methods": list(methods)}), datasets):
+    grid = grid.model_copy(update={"methods": list(methods)})
+    return grid_of(study, grid, datasets if grid.datasets is None else grid.datasets)
+
+
+def table_baselines(trained: Trained) -> Iterator[Cell]:
+    for name in BASELINES:
+        result = cell(trained, baseline_scores(trained, name))
+        result.labels["method"] = name
+        result.steps = trained.steps if name in ("pooled_mlp", "pooled_offset") else 0
+        yield result
+
+
+def lava_regression(study: Study) -> Iterator[Cell]:
+    for trained in on_regression(study):
+        if trained.data.is_table and trained.method == IGNORES_SUPPORT:
+            yield from table_baselines(trained)
+            continue
         result = test_error(trained)
-        if trained.method != IGNORES_SUPPORT:
-            baseline = Trained(study, trained.lava, trained.dataset, IGNORES_SUPPORT, trained.shots)
-            result.gains["gain"] = (IGNORES_SUPPORT, test_error(baseline).runs)
+        if trained.data.is_table:
+            result.gains["gain"] = ("best", baseline_scores(trained, "best"))
+        elif trained.method != IGNORES_SUPPORT:
+            result.gains["gain"] = (IGNORES_SUPPORT, test_error(replace(trained, method=IGNORES_SUPPORT)).runs)
         yield result
 
 
 def timings(study: Study, grid: Timing) -> Iterator[Cell]:
     lava, learners = study.config.lava, study.names.lava_learners
     contenders = [("lava", 1), *(("cavia", steps) for steps in grid.inner_steps)]
-    for degree, shots in product(grid.degrees if "polynomial" in study.lava_datasets else [], grid.shots):
+    is_wanted = any(study.data[name].built_in == "polynomial" for name in study.lava_datasets)
+    for degree, shots in product(grid.degrees if is_wanted else [], grid.shots):
         setups = [
             (
                 name,

@@ -1,10 +1,11 @@
 """The runs that meta-train a learner on regression tasks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from metarepro.component import Component
 from metarepro.config.schema import Lava
+from metarepro.experiments.datasets import MEASURED_CONTEXT
 from metarepro.experiments.study import SQUARED_ERROR, Study
 from metarepro.registry import TaskFamily
 from metarepro.store.runs import Run
@@ -12,22 +13,27 @@ from metarepro.store.runs import Run
 # More than five stacked runs no longer fit in a CPU's cache.
 STACK = 5
 VALIDATIONS = 20
+TABLE_CONTEXTS = (2, MEASURED_CONTEXT, 32)
 
 
-def regression_setup(lava: Lava, family: TaskFamily, learner: Component, shots: int) -> dict[str, Component]:
-    tasks = {"family": family.component, "shots": shots, "queries": lava.queries}
+def setup_on(tasks: Component, context: int, lava: Lava, learner: Component, shots: int) -> dict[str, Component]:
     network = {
         "width": lava.width,
         "depth": lava.depth,
-        "context": lava.context or family.context,
+        "context": lava.context or context,
         "signed_features": learner.options.get("part") == "head",
     }
     return {
-        "source": Component("metarepro.data.regression", "RegressionTasks", tasks),
+        "source": tasks.with_options(shots=shots, queries=lava.queries),
         "model": Component("metarepro.models.mlp", "mlp", network),
         "learner": learner,
         "loss": SQUARED_ERROR,
     }
+
+
+def regression_setup(lava: Lava, family: TaskFamily, learner: Component, shots: int) -> dict[str, Component]:
+    tasks = Component("metarepro.data.regression", "RegressionTasks", {"family": family.component})
+    return setup_on(tasks, family.context, lava, learner, shots)
 
 
 @dataclass
@@ -39,13 +45,31 @@ class Trained:
     dataset: str
     method: str
     shots: int
+    fold: int = 0
 
     def __post_init__(self) -> None:
         self.data = self.study.data[self.dataset]
         self.learner = self.study.names.lava_learners[self.method]
-        self.setup = regression_setup(self.lava, self.data.family, self.learner, self.shots)
+        if self.data.is_table:
+            tasks = self.data.table_tasks(self.fold)
+            self.setup = setup_on(tasks, MEASURED_CONTEXT, self.lava, self.learner, self.shots)
+        else:
+            self.setup = regression_setup(self.lava, self.data.family, self.learner, self.shots)
         self.steps = self.lava.steps * self.lava.step_factors.get(self.dataset, 1)
-        self.label = f"{self.dataset}-{self.method}-{self.shots}shot"
+        self.label = f"{self.data.label}-{self.method}-{self.shots}shot"
+
+    def varied(self, **settings: Any) -> "Trained":
+        return replace(self, lava=self.lava.model_copy(update=settings))
+
+    def candidate(self) -> dict[str, Any]:
+        """As `metarepro.training.selection` reads it."""
+        return {"setup": self.setup, "trained": [(seed, self.training(seed)) for seed in range(self.lava.seeds)]}
+
+    def alternatives(self) -> list["Trained"]:
+        """What validation tasks choose between. Nothing tells a table's context size beforehand."""
+        if self.data.is_table and self.learner.options.get("part") == "context" and not self.lava.context:
+            return [self.varied(context=size) for size in TABLE_CONTEXTS]
+        return [self]
 
     def stack_with(self, seed: int) -> list[int]:
         first = seed - seed % STACK

@@ -10,6 +10,7 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from metarepro.reporting.table_files import BETWEEN_NOTES, write_table
+from metarepro.store.notes import read_notes
 from metarepro.store.scores import SCORES_FILE
 
 # Columns of a score file that are not swept settings.
@@ -58,10 +59,11 @@ def summarise_cell(cell: dict[str, Any]) -> Iterator[dict[str, Any]]:
         for column, (_, folders) in cell["gains"].items()
     }
     swept = [column for column in scores.columns if column not in [*NOT_SWEPT, "steps"]]
+    found = [note for folder in cell.get("noted_in", []) for note in read_notes(Path(folder))]
     for key, group in scores.groupby(swept, sort=False):
         kept, diverged = without_diverged(group)
         values = per_unit(kept, unit)
-        notes = [*cell["notes"], *group.get("note", pd.Series()).unique()]
+        notes = [*cell["notes"], *found, *group.get("note", pd.Series()).dropna().unique()]
         if diverged:
             notes.append(f"{diverged} of {group['seed'].nunique()} seeds diverged, and are not in the mean.")
         row = cell["labels"] | dict(zip(swept, key, strict=True))
@@ -79,11 +81,13 @@ def summarise_cell(cell: dict[str, Any]) -> Iterator[dict[str, Any]]:
         if "effective_m" in group:
             row["effective_m"] = group["effective_m"].mean()
         for column, baseline in baselines.items():
+            # A baseline that was chosen on validation tasks names itself, and may differ between folds.
+            chosen = baseline["baseline"].unique() if "baseline" in baseline else []
             gains = per_unit(improvements(kept, baseline, row["metric"]), unit)
             row |= {
                 column: gains.mean(),
                 f"{column}_ci95": interval(gains),
-                "baseline": cell["gains"]["gain"][0],
+                "baseline": " / ".join(chosen) or cell["gains"]["gain"][0],
             }
         yield row
 

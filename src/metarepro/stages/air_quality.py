@@ -12,6 +12,9 @@ from metarepro.data.archives import list_files
 from metarepro.data.families.pool import write_standardised
 from metarepro.data.families.windows import HOURS_FILE
 from metarepro.data.labelled import SPLITS
+from metarepro.data.sheets import TextSheet
+from metarepro.data.spelling import Spelling
+from metarepro.data.splits import PERIODS
 from metarepro.errors import InputError
 from metarepro.progress import log
 
@@ -34,11 +37,18 @@ def station_files(source: Path) -> Iterator[tuple[str, bytes]]:
 
 
 def read_station(name: str, content: bytes) -> pd.DataFrame:
+    columns = [*TIME, *INPUTS, OUTPUT]
+    sheet = TextSheet(Path(name), columns, content)
+    spelling = Spelling(sheet)
+    parts = [
+        np.column_stack([spelling.numbers(cells, "Correct it.") for cells in part]) for part in sheet.batches(columns)
+    ]
+    spelling.check_decimal_mark()
+    table = pd.DataFrame(np.concatenate(parts), columns=columns).dropna(subset=TIME)
     try:
-        table = pd.read_csv(io.BytesIO(content), usecols=[*TIME, *INPUTS, OUTPUT], dtype=float).dropna(subset=TIME)
         table["time"] = pd.to_datetime(table[TIME]).to_numpy().astype("datetime64[h]").astype(np.int64)
     except ValueError as error:
-        raise InputError(f"{name} is not in the published, comma-separated layout: {error}") from None
+        raise InputError(f"{name} holds a date that does not exist: {error}") from None
     return table.sort_values("time")
 
 
@@ -51,7 +61,7 @@ def run(out: Path, *, sources: list[Path]) -> None:
     table = everything.dropna()
     log.info("dropped %d of %d hours for missing values", len(everything) - len(table), len(everything))
     hours, values = table["time"].to_numpy(), table[[*INPUTS, OUTPUT]].to_numpy()
-    period = np.digitize((hours - hours.min()) / np.ptp(hours), [0.64, 0.8])
+    period = np.digitize((hours - hours.min()) / np.ptp(hours), PERIODS)
     splits = {split: period == index for index, split in enumerate(SPLITS)}
     write_standardised(out, {split: values[rows] for split, rows in splits.items()}, len(INPUTS))
     for split, rows in splits.items():

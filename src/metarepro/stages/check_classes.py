@@ -1,19 +1,30 @@
-"""Stop before a backbone is trained on images that cannot make the tasks asked for."""
+"""Show the classes that were found, and stop before any training if they cannot make the tasks asked for."""
 
+import textwrap
 from pathlib import Path
 
-from metarepro.data.labelled import SPLITS, LabelledSet
+from metarepro.data.labelled import SPLITS, Class, LabelledSet, require_episodes
 from metarepro.errors import InputError
 from metarepro.progress import log
 
+# For each split. The log has them all.
+MOST_PRINTED = 100
 
-def run(out: Path, *, store: Path, ways: int, rows: int, dataset: str) -> None:
-    data = LabelledSet(store)
-    for entry in data.classes:
-        log.info("%s: %s, %d images", entry.split, entry.name, entry.size)
-    counts = ", ".join(f"{len(data.class_ids(split))} {split}" for split in SPLITS)
-    print(f"{dataset}: {counts} classes, of {data.sizes.min()} to {data.sizes.max()} images each")
+
+def report(classes: list[Class], ways: int, rows: int, dataset: str, source: str | None) -> None:
+    for entry in classes:
+        log.info("%s: %s, %d examples", entry.split, entry.name, entry.size)
+    found = {split: [f"{entry.name} ({entry.size})" for entry in classes if entry.split == split] for split in SPLITS}
+    lines = [f"{dataset}: {', '.join(f'{len(found[split])} {split}' for split in SPLITS)} classes"]
+    for split, listed in found.items():
+        more = f", and {len(listed) - MOST_PRINTED} more in the log" if len(listed) > MOST_PRINTED else ""
+        lines += textwrap.wrap(f"  {split}: {', '.join(listed[:MOST_PRINTED])}{more}", 120, subsequent_indent="    ")
+    print("\n".join(lines))
     try:
-        data.require_episodes(ways, rows)
+        require_episodes(classes, ways, rows)
     except InputError as error:
-        raise InputError(f"In {dataset}, {error}") from None
+        raise InputError(f"In {dataset}, {error}" + (f" The data is in {source}." if source else "")) from None
+
+
+def run(out: Path, *, store: Path, ways: int, rows: int, dataset: str, source: str | None) -> None:
+    report(LabelledSet(store).classes, ways, rows, dataset, source)

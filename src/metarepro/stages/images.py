@@ -4,7 +4,8 @@ from pathlib import Path
 
 from metarepro.data.image_files import list_images
 from metarepro.data.image_folders import find_classes, typical_size, write_images
-from metarepro.data.splits import random_split, read_split
+from metarepro.data.split_files import read_split
+from metarepro.data.splits import random_split
 
 
 def run(

@@ -29,6 +29,7 @@ class Pool(Family):
     def __init__(self, folder: Path) -> None:
         scaling = json.loads((folder / SCALING_FILE).read_text())
         self.inputs, self.outputs = scaling["inputs"], len(scaling["mean"]) - scaling["inputs"]
+        self.scaling = list(zip(scaling["mean"], scaling["spread"], strict=True))
         self.splits = {split: np.load(folder / f"{split}.npy", mmap_mode="r") for split in SPLITS}
 
     def sample_named(

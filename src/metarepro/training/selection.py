@@ -1,0 +1,71 @@
+"""Choosing among trained models on validation tasks."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import TypedDict
+
+import numpy as np
+
+from metarepro.data.table_tasks import TableTasks
+from metarepro.progress import log
+from metarepro.randomness import stream
+from metarepro.training.evaluation import task_scores
+from metarepro.training.hardware import use_device
+from metarepro.training.setup import Setup, assemble, initial_params, load_params
+
+
+class Candidate(TypedDict):
+    """One setting of a method: each seed, and the run that trained it, if any did."""
+
+    setup: Setup
+    trained: list[tuple[int, Path | None]]
+
+
+def unit_means(
+    source: TableTasks, groups: list[np.ndarray], scores: Callable[[np.ndarray], np.ndarray]
+) -> tuple[np.ndarray, np.ndarray]:
+    """The independent units among `groups` of recipes, and the mean of each one's `scores`."""
+    units, places, counts = np.unique(
+        np.concatenate([source.units(recipes) for recipes in groups]), return_inverse=True, return_counts=True
+    )
+    values = np.concatenate([scores(recipes) for recipes in groups])
+    totals = np.zeros((len(units), *values.shape[1:]))
+    np.add.at(totals, places, values)
+    return units, (totals.T / counts).T
+
+
+class Opened:
+    def __init__(self, candidate: Candidate) -> None:
+        self.device = use_device("cpu")
+        self.learner, self.source = assemble(candidate["setup"], self.device)
+        self.params = {
+            seed: load_params(folder, seed, self.device) if folder else initial_params(self.learner, seed)
+            for seed, folder in candidate["trained"]
+        }
+
+    def scores(self, seed: int, recipes: np.ndarray) -> np.ndarray:
+        return task_scores(self.learner, self.params[seed], self.source, recipes, self.device)
+
+    def validation_errors(self, tasks: int) -> np.ndarray:
+        """One for each seed. Lower is better, and a seed that diverged has an infinite one."""
+        if isinstance(self.source, TableTasks):
+            groups = self.source.held_out(tasks, "val")
+            means = [unit_means(self.source, groups, partial(self.scores, seed))[1].mean() for seed in self.params]
+        else:
+            recipes = self.source.sample(stream("validation"), tasks, "val")
+            means = [self.scores(seed, recipes).mean() for seed in self.params]
+        errors = np.array(means) * (-1 if self.source.metric == "accuracy" else 1)
+        return np.where(np.isfinite(errors), errors, np.inf)
+
+
+def best_on_validation(candidates: Sequence[Candidate], tasks: int) -> tuple[int, int]:
+    """The candidate with the fewest diverged seeds and then the best mean, and its best seed."""
+    if len(candidates) == 1 == len(candidates[0]["trained"]):
+        return 0, candidates[0]["trained"][0][0]
+    errors = [Opened(candidate).validation_errors(tasks) for candidate in candidates]
+    for index, by_seed in enumerate(errors):
+        log.info("candidate %d: validation errors %s", index, by_seed)
+    ranks = [(np.isinf(by_seed).sum(), by_seed[np.isfinite(by_seed)].sum()) for by_seed in errors]
+    best = ranks.index(min(ranks))
+    return best, candidates[best]["trained"][int(errors[best].argmin())][0]
