@@ -1,0 +1,26 @@
+"""Meta-learning with TASML and LAVA. Torch is imported only when a model is loaded or trained."""
+
+from collections.abc import Iterable, Mapping
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from metarepro.saved.model import SavedModel
+
+__all__ = ["load", "train"]
+
+
+def load(path: str | PathLike[str], plugins: Iterable[str | PathLike[str]] = ()) -> "SavedModel":
+    """A model from `results/<name>/models/`. If its learner is your own, `plugins` names the file that registers it."""
+    from metarepro.saved.model import SavedModel
+
+    files = [plugins] if isinstance(plugins, str | PathLike) else plugins
+    return SavedModel(Path(path), [Path(file) for file in files])
+
+
+def train(config: Mapping[str, Any] | str | PathLike[str], dataset: str, method: str, shots: int) -> "SavedModel":
+    """Trains, saves and loads one of a config's models, in this process. `config` is a mapping or a YAML file."""
+    from metarepro.saved.training import train_model
+
+    return train_model(config if isinstance(config, Mapping) else Path(config), dataset, method, shots)

@@ -1,0 +1,59 @@
+"""The image backbone inside a model file."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import torch
+from safetensors.torch import load_file, save_file
+from torch import Tensor
+
+from metarepro.errors import InputError
+from metarepro.models import backbones
+from metarepro.tensors import Params
+from metarepro.training.classifier import network_input
+
+CPU = torch.device("cpu")
+HUB_SETTINGS = ("config.json", "preprocessor_config.json")
+# With these, a Hugging Face config can point at code or at files elsewhere.
+POINTS_ELSEWHERE = ("auto_map", "implementation", "quantization", "kernel_config", "pretrained", "transformers_weights")
+
+
+def stored_backbone(features: Path, backbone: dict[str, Any]) -> tuple[dict[str, Any], Params]:
+    """`backbone` has the folder of a `hub` model, or else the `width` of the one that `features` trained."""
+    if "hub" not in backbone:
+        return backbone, load_file(features / "backbone.safetensors")
+    files = sorted(backbone["hub"].glob("model*.safetensors"))
+    settings = [json.loads((backbone["hub"] / name).read_bytes()) for name in HUB_SETTINGS]
+    return {"hub": settings}, {name: value for file in files for name, value in load_file(file).items()}
+
+
+def self_contained(settings: Any) -> Any:
+    if not isinstance(settings, dict):
+        return settings
+    return {
+        key: self_contained(value)
+        for key, value in settings.items()
+        if not (key.startswith("_") or any(word in key for word in POINTS_ELSEWHERE) and "window" not in key)
+    }
+
+
+def restored_backbone(backbone: dict[str, Any], weights: Params) -> Callable[[np.ndarray], Tensor]:
+    if "hub" not in backbone:
+        with torch.random.fork_rng(devices=[]):
+            network = backbones.wrn_28_10() if backbone["width"] is None else backbones.small(backbone["width"])
+        network.load_state_dict(weights)
+        network.eval()
+        return lambda images: network(network_input(images, CPU))
+    try:
+        from metarepro.stages.hub_features import hub_embedder
+    except ModuleNotFoundError:
+        raise InputError("This model's backbone needs the `hub` extra: pip install 'metarepro[hub]'.") from None
+    with TemporaryDirectory() as folder:
+        for name, settings in zip(HUB_SETTINGS, backbone["hub"], strict=True):
+            Path(folder, name).write_text(json.dumps(self_contained(settings)))
+        save_file(weights, Path(folder, "model.safetensors"), {"format": "pt"})
+        return hub_embedder(Path(folder), CPU)

@@ -1,0 +1,65 @@
+"""A user's files, and the workflow's runs carried out in the test's own process."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from builders import CPU, ROOT
+from PIL import Image
+
+from metarepro.experiments.plan import Plan
+from metarepro.reporting.summary import summarise_manifest
+from metarepro.reporting.table_files import read_table
+from metarepro.saved.training import finish
+
+ODD_NAMES = ["<b>&_%$1", "=1+1"]
+SHOPS = {"kind": "table", "path": "shops.csv", "task": "shop", "inputs": ["price", "day"], "outputs": ["sales"]}
+
+
+def shops(tasks=25, least=7, seed=0):
+    """Tasks of unequal size. Sales are a shared line, plus an offset for each shop and noise of variance 1."""
+    rng = np.random.default_rng(seed)
+    shop = np.repeat(np.arange(tasks), least + np.arange(tasks) % 5 * 4)
+    price, day = rng.uniform(0, 10, len(shop)).round(2), rng.choice(["Mon", "Tue", "Sat"], len(shop))
+    sales = 5000 + rng.normal(0, 30, tasks)[shop] - 8 * price + 20 * (day == "Sat") + rng.normal(size=len(shop))
+    return pd.DataFrame({"shop": [f"s{n:02}" for n in shop], "price": price, "day": day, "sales": sales.round(2)})
+
+
+def faces(classes=30, width=12, seed=0):
+    """Classes of unequal size that lie well apart, with their rows in no order."""
+    rng = np.random.default_rng(seed)
+    codes = rng.permutation(np.repeat(np.arange(classes), 24 + np.arange(classes) % 3))
+    x = rng.normal(size=(classes, width))[codes] + 0.3 * rng.normal(size=(len(codes), width))
+    return x.astype(np.float32), np.array([*ODD_NAMES, *(f"p{n:02}" for n in range(classes - 2))])[codes]
+
+
+def write_birds(folder, classes=30, images=20):
+    rng = np.random.default_rng(0)
+    for name in [*ODD_NAMES, *range(classes - 2)]:
+        (folder / str(name)).mkdir(parents=True)
+        colours = rng.integers(200, size=3) + rng.integers(56, size=(images, 8, 8, 3))
+        for index, pixels in enumerate(colours.astype(np.uint8)):
+            Image.fromarray(pixels).save(folder / str(name) / f"{index:02}.png")
+
+
+def planned(config):
+    return Plan({"name": "mine"} | config, ROOT / "config")
+
+
+def built_table(config, target):
+    plan = planned(config)
+    for cell in plan.cells[target]:
+        for run in cell.all_runs():
+            finish(run)
+    Path("cells.json").write_text(json.dumps(plan.description(target)))
+    summarise_manifest(Path("cells.json"), Path("summary.csv"))
+    return read_table(Path("summary.csv")).set_index("method")
+
+
+def table_source(entry, shots=3, queries=6, fold=0):
+    """The tasks of a `kind: table` entry, as every method gets them."""
+    cells = planned({"datasets": {"data": entry}, "lava": {"shots": [shots], "methods": ["ridge"]}}).cells
+    source = cells["lava_regression"][0].runs[fold].settings["candidates"][0]["setup"]["source"]
+    finish(store := source.options["store"])
+    return source.build(store=store.folder, queries=queries, device=CPU, precision=None)
