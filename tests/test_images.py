@@ -43,6 +43,8 @@ def test_train_val_and_test_folders_are_the_split(tmp_path):
     [
         (["train/cat/1.png", "val/dog/1.png", "test/cat/1.png"], "share no class"),
         (["train/cat/1.png", "test/cat/1.png"], "share no class"),
+        (["train/cat/1.png", "val/dog/1.png", "test/Cat/1.png"], "share no class"),
+        (["train/1.png", "val/1.png", "test/1.png"], "each hold class folders"),
         (["cat/1.png", "cat/2.png"], "a folder per class"),
         (["cat/1.png", "dog/1.png", "cover.png"], "cover.png .* lies beside class folders"),
     ],

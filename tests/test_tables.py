@@ -141,7 +141,8 @@ def test_a_problem_is_named_with_its_place_and_a_remedy(frame, changes, message)
         (b"shop,price,day,sales\ncaf\xe9,1,Mon,2\n", "is not UTF-8 text"),
         (b"shop,price,price,day,sales\n", "has 2 columns named 'price'"),
         (b"shop,price,day,sales\n", "has no complete row"),
-        (b"", "has no column 'shop'"),
+        (b'shop,price,day,sales,note\na,1,Mon,2,"oh\na,1,Mon,2,\n', "row 2 opens a quote"),
+        (b"", "is empty"),
     ],
 )
 def test_a_file_that_could_be_misread_is_refused(text, message):
@@ -210,6 +211,12 @@ def test_a_split_file_fixes_the_tasks_and_only_training_rows_set_the_scale():
     x = source.points(torch.arange(len(frame))).x
     assert x[:33, 0].mean() == pytest.approx(0, abs=1e-6) and (x[:, 1] == 0).all()
     assert x[:, 2:].sum(1).tolist() == (frame["day"] != "Sun").tolist()
+
+
+def test_a_table_too_large_to_encode_at_once_gives_the_same_tasks(monkeypatch):
+    whole, rows = table_source(saved(shops())), torch.arange(375).reshape(5, 75).flip(1)
+    monkeypatch.setattr("metarepro.data.table_tasks.MOST_ENCODED_NUMBERS", 0)
+    torch.testing.assert_close(table_source(SHOPS).points(rows), whole.points(rows), rtol=0, atol=0)
 
 
 def test_a_changed_file_or_a_new_match_reruns_and_planning_needs_no_data():

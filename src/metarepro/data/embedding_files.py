@@ -130,14 +130,8 @@ def read_sheet(path: Path, label: str, inputs: list[str] | None, decimal: str | 
     spelling.check_decimal_mark()
     if not parts:
         raise InputError(f"{path} has no rows under its header. Check `path`.")
-    # Each part is freed as it is copied, so the embeddings are in memory once.
-    x = np.empty((sum(map(len, parts)), parts[0].shape[1]), np.float32)
-    end = len(x)
-    while parts:
-        part = parts.pop()
-        x[end - len(part) : end], end = part, end - len(part)
     labels, *splits = map(pa.concat_arrays, zip(*texts, strict=True))
-    return Embeddings(x, labels, splits[0] if splits else None, np.concatenate(rows), inputs)
+    return Embeddings(np.concatenate(parts), labels, splits[0] if splits else None, np.concatenate(rows), inputs)
 
 
 def read_embeddings(path: Path, label: str, inputs: list[str] | None, decimal: str | None) -> Embeddings:

@@ -8,7 +8,7 @@ import numpy as np
 
 from metarepro.data import labelled
 from metarepro.data.image_files import ImageFile, decode
-from metarepro.data.names import composed
+from metarepro.data.names import composed, folded
 from metarepro.data.splits import SPLIT_NAMES
 from metarepro.errors import InputError, some
 from metarepro.progress import Progress
@@ -36,7 +36,8 @@ def find_classes(files: list[ImageFile]) -> tuple[Classes, dict[str, str] | None
     if all(len(parts) > 1 and parts[-1].lower() == "images" for parts in folders):
         folders = {parts[:-1]: members for parts, members in folders.items()}
     tops = {parts[0] for parts in folders}
-    if sum(top.lower() in SPLIT_NAMES for top in tops) > 1 and any(len(parts) > 1 for parts in folders):
+    like_splits = sum(top.lower() in SPLIT_NAMES for top in tops)
+    if like_splits > 1 and (like_splits == len(tops) or any(len(parts) > 1 for parts in folders)):
         return split_by_folder(folders, source)
     return {"/".join(parts): members for parts, members in folders.items()}, None
 
@@ -45,7 +46,9 @@ def split_by_folder(folders: dict[tuple[str, ...], list[ImageFile]], source: Pat
     tops = sorted({parts[0] for parts in folders})
     classes = {"/".join(parts[1:]): members for parts, members in folders.items()}
     is_whole_split = {SPLIT_NAMES.get(top.lower()) for top in tops} == set(labelled.SPLITS)
-    if not is_whole_split or "" in classes or len(classes) < len(folders):
+    placed = {(parts[0], folded("/".join(parts[1:]))) for parts in folders}
+    shares_a_class = len({name for _, name in placed}) < len(placed)
+    if not is_whole_split or "" in classes or shares_a_class:
         raise InputError(
             f"{source} holds the folders {some(tops)}. They count as a split only if train, val and test "
             "each hold class folders and share no class, since tests are on unseen classes. "

@@ -18,7 +18,7 @@ def folded(name: str) -> str:
 
 def similar(name: str) -> str:
     """The same for names that differ as Oslo and oslo do, or 7 and 7.0."""
-    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", folded(name))
+    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", folded(unicodedata.normalize("NFKC", name)).removesuffix("."))
 
 
 def column_position(columns: Sequence[str], name: str, owner: object) -> int:

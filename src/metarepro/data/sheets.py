@@ -119,8 +119,12 @@ class TextSheet(Sheet):
         for row, cells in islice(enumerate(self.rows(self.separator), 1), self.header.row, None):
             yield row, [cells[at] if at < len(cells) else "" for at in positions]
 
+    def holds_rows(self, cell: str) -> bool:
+        return any(line.count(self.separator) == len(self.header.columns) - 1 for line in cell.splitlines()[1:])
+
     def arrays(self, positions: list[int]) -> Iterator[tuple[np.ndarray, list[pa.Array]]]:
         names = [str(index) for index in range(len(self.header.columns))]
+        included = list(dict.fromkeys(names[at] for at in [*positions, -1]))
         blank: list[int] = []
         ragged = []
 
@@ -140,12 +144,14 @@ class TextSheet(Sheet):
                     file,
                     arrow_csv.ReadOptions(column_names=names, use_threads=False, **reading),
                     arrow_csv.ParseOptions(delimiter=self.separator, **parsing),
-                    arrow_csv.ConvertOptions(
-                        column_types=dict.fromkeys(names, pa.string()), include_columns=[names[at] for at in positions]
-                    ),
+                    arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), include_columns=included),
                 ):
                     rows = np.arange(first, first := first + len(batch))
-                    yield rows + np.searchsorted(blank, rows, side="right"), batch.columns
+                    rows += np.searchsorted(blank, rows, side="right")
+                    # Arrow takes all that follows an unclosed quote in the last column as one cell.
+                    if len(batch) and self.holds_rows(batch[names[-1]][-1].as_py()):
+                        raise InputError(f"{self.path}, row {rows[-1]} opens a quote and does not close it. Close it.")
+                    yield rows, batch.columns[: len(positions)]
         except pa.ArrowInvalid as error:
             if ragged:
                 raise InputError(
@@ -167,10 +173,9 @@ class Workbook(Sheet):
         if path.stat().st_size > LARGEST_WORKBOOK:
             raise InputError(f"{path} is over the {LARGEST_WORKBOOK // 10**6} MB limit for workbooks. Save it as CSV.")
         try:
-            with CalamineWorkbook.from_path(path, load_merged_cells=False) as book:
-                tabs = {
-                    name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in book.sheet_names
-                }
+            with CalamineWorkbook.from_path(path) as book:
+                sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names}
+                tabs = {name: sheet.to_python(skip_empty_area=False) for name, sheet in sheets.items()}
         except CalamineError as error:
             raise InputError(f"{path} cannot be read as a workbook ({error}). Save it again.") from None
         headers = {name: likeliest_header((list(map(cell_text, row)) for row in tabs[name]), wanted) for name in tabs}
@@ -213,6 +218,8 @@ class ParquetSheet(Sheet):
 def open_sheet(path: Path, wanted: Sequence[str]) -> Sheet:
     if not path.is_file():
         raise InputError(f"{path} is not a file. For several files, give a pattern such as '{path / '*.csv'}'.")
+    if not path.stat().st_size:
+        raise InputError(f"{path} is empty. Save it again, or remove it.")
     if path.suffix.lower() in (".parquet", ".pq"):
         return ParquetSheet(path)
     if path.suffix.lower() in (".xlsx", ".xlsm", ".xls", ".ods"):

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 from pyarrow import compute as pc
 
 from metarepro.data.columns import Gathered
@@ -54,6 +55,7 @@ class Rows:
         self.count = 0
         for sheet in sheets:
             self.gather(sheet, gathered)
+        pa.default_memory_pool().release_unused()
         self.kept = self.complete(gathered)
         self.task_names, places = task.vocabulary.in_order(layout.similar_names, f"In {source}, '{task.name}'")
         self.tasks = places[task.values()[self.kept].astype(np.int32)]

@@ -18,6 +18,8 @@ from metarepro.tensors import Points, Tasks
 MOST_QUERIES = 1000
 MOST_EPISODES_A_TASK = 50
 STRETCHES_OF_TIME = 20
+# Encoding a batch takes about as long as training on it, so a table up to this size is encoded once.
+MOST_ENCODED_NUMBERS = 2**25
 
 
 class TableTasks(TaskSource):
@@ -44,6 +46,9 @@ class TableTasks(TaskSource):
         self.inputs, self.outputs = self.encoder.width - len(table.outputs), len(table.outputs)
         self.variances = self.encoder.spreads[self.inputs :].square()
         self.support_size, self.query_size = shots, queries
+        rows = torch.arange(self.values.shape[1], device=device)
+        fits = len(rows) * self.encoder.width <= MOST_ENCODED_NUMBERS
+        self.encoded = torch.cat([self.encode(chunk) for chunk in rows.split(2**14)]) if fits else None
 
     def usable(self, split: str) -> np.ndarray:
         return np.flatnonzero((self.parts == SPLITS.index(split)) & (self.sizes > self.support_size))
@@ -91,9 +96,12 @@ class TableTasks(TaskSource):
         rows = np.flatnonzero(np.repeat(self.parts == SPLITS.index("train"), self.sizes))
         return rows, 1 / self.sizes[self.segment_of(rows)]
 
+    def encode(self, rows: Tensor) -> Tensor:
+        return self.encoder.encode(self.values.index_select(1, rows.flatten()).T.unflatten(0, rows.shape).contiguous())
+
     def points(self, rows: Tensor) -> Points:
-        values = self.values.index_select(1, rows.flatten()).T.unflatten(0, rows.shape)
-        return Points(*self.encoder.encode(values.contiguous()).tensor_split([self.inputs], dim=-1))
+        encoded = self.encode(rows) if self.encoded is None else torch.embedding(self.encoded, rows)
+        return Points(*encoded.tensor_split([self.inputs], dim=-1))
 
     def build(self, recipes: Tensor) -> Tasks:
         parts = (tensor.tensor_split([self.support_size], dim=-2) for tensor in self.points(recipes[..., 0]))

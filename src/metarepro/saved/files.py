@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
+from safetensors.torch import save
 
 from metarepro.component import Component
 from metarepro.errors import InputError
@@ -33,7 +33,8 @@ def write_model(path: Path, description: dict[str, Any], groups: dict[str, Param
     tensors = {f"{group}/{name}": value.contiguous() for group in groups for name, value in groups[group].items()}
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{os.getpid()}")
-    save_file(tensors, partial, {KEY: json.dumps({"format": FORMAT} | description, default=vars)})
+    # save_file would make a file that only its owner can read.
+    partial.write_bytes(save(tensors, {KEY: json.dumps({"format": FORMAT} | description, default=vars)}))
     partial.replace(path)
 
 
