@@ -9,7 +9,7 @@ all: .venv/installed
 	$(BIN)/snakemake --cores $(CORES) all
 
 test: .venv/installed-dev
-	$(BIN)/pytest --numprocesses 2
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

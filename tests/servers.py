@@ -1,6 +1,7 @@
 """Loopback servers, and archives built in the published layouts."""
 
 import io
+import pickle
 import struct
 import tarfile
 import threading
@@ -10,7 +11,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import numpy as np
 import pandas as pd
-from builders import clustered_embeddings
+from builders import clustered_embeddings, image_bytes
+from PIL import Image
 from pyftpdlib.authorizers import DummyAuthorizer
 from pyftpdlib.handlers import FTPHandler
 from pyftpdlib.ioloop import IOLoop
@@ -161,4 +163,34 @@ def omnipush_files():
         for kind, values in {"X": x, "y": x + rng.normal(size=3)}.items():
             np.save(content := io.BytesIO(), values)
             files[f"omnipush/meta-learning_data/{folder}/{code}_{kind}_3_not_norm.npy"] = content.getvalue()
+    return files
+
+
+def mini_imagenet_parts():
+    """For each split, five classes of seven images."""
+    rng = np.random.default_rng(0)
+    return {
+        split: {f"n{first + n:08}": rng.integers(256, size=(7, 84, 84, 3), dtype=np.uint8) for n in range(5)}
+        for first, split in [(0, "train"), (5, "validation"), (10, "test")]
+    }
+
+
+def mini_imagenet_pickles():
+    files = {}
+    for split, classes in mini_imagenet_parts().items():
+        rows = {name: list(range(7 * n, 7 * n + 7)) for n, name in enumerate(classes)}
+        content = {"image_data": np.concatenate(list(classes.values())), "class_dict": rows}
+        files[f"mini-imagenet-cache-{split}.pkl"] = pickle.dumps(content, protocol=2)
+    return files
+
+
+def mini_imagenet_folder():
+    files = {}
+    for split, classes in mini_imagenet_parts().items():
+        lines = ["filename,label"]
+        for name, images in classes.items():
+            for number, image in enumerate(images):
+                files[f"images/{name}{number:08}.png"] = image_bytes(Image.fromarray(image))
+                lines.append(f"{name}{number:08}.png,{name}")
+        files[f"{split.replace('validation', 'val')}.csv"] = "\n".join(lines).encode()
     return files

@@ -99,11 +99,11 @@ def test_real_cifar_images_and_a_split_file_give_tasml_accuracy(checkout, real_d
         "datasets": {"cifar": images | {"split": str(real_data / "cifar-fs-split.csv")}},
         "features": {"width": 16, "epochs": 3},
         "tasml": TINY_TASML
-        | {"shots": [5], "targets": 6, "shards": 2, "candidates": [{"centre": True, "nearest": True}]},
+        | {"shots": [5], "targets": 12, "shards": 2, "candidates": [{"centre": True, "nearest": True}]},
     }
     assert "cifar: 64 train, 16 val, 20 test classes" in checkout.snakemake("tasml_accuracy", config=config)
     table = checkout.table("tasml_accuracy").set_index("method")
-    assert len(table) == 8 and (table["mean"] > 35).all() and (table["n"] == 6).all() and table["paper"].isna().all()
+    assert len(table) == 8 and (table["mean"] > 35).all() and (table["n"] == 12).all() and table["paper"].isna().all()
     assert table["gain"]["tasml"] == pytest.approx(table["mean"]["tasml"] - table["mean"]["ls"], abs=1e-3)
     config["tasml"]["shards"] = 3
     assert checkout.rules_run("tasml_accuracy", config=config) == set()

@@ -84,3 +84,9 @@ def target_files(target):
     figures = [f"{plan.folder}/figures/{target}.{suffix}" for suffix in ("pdf", "png")]
     suffixes = ("csv", "md", "tex") if target in TEXT_TABLES else ("csv",)
     return figures + [f"{plan.folder}/tables/{target}.{suffix}" for suffix in suffixes]
+
+
+def model_inputs(wildcards):
+    if plan.config.reuse_stale:
+        raise WorkflowError("Models are not saved under `reuse_stale`: old weights may not fit the present code.")
+    return [str(run.record) for run in plan.models.runs()]

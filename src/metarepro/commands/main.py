@@ -1,6 +1,7 @@
-"""The `metarepro` command: Snakemake on the packaged workflow, or `plan`, or `prune`."""
+"""The `metarepro` command: Snakemake on the packaged workflow, and `resume`, `plan` and `prune`."""
 
 import os
+import subprocess
 import sys
 from importlib import import_module
 from pathlib import Path
@@ -11,6 +12,7 @@ from metarepro.locations import PRESETS, WORKFLOW
 
 USAGE = """\
 usage: metarepro --cores N [TARGET ...] [--configfile FILE ...] [--profile NAME] [any Snakemake option]
+       metarepro resume ARGUMENTS                             the same, after Snakemake itself was killed
        metarepro plan [TARGET ...] [--configfile FILE ...]    what would run, why, and for how long
        metarepro prune FILE ...                               remove the runs that these configs do not use
 
@@ -39,6 +41,10 @@ def with_packaged_files(arguments: list[str]) -> list[str]:
     return result
 
 
+def snakemake(arguments: list[str]) -> list[str]:
+    return [sys.executable, "-m", "snakemake", "--snakefile", str(WORKFLOW / "Snakefile"), *arguments]
+
+
 def main() -> None:
     arguments = with_packaged_files(sys.argv[1:])
     if arguments in ([], ["-h"], ["--help"]):
@@ -48,5 +54,10 @@ def main() -> None:
             import_module(f"metarepro.commands.{arguments[0]}").main(arguments[1:])
         except InputError as error:
             sys.exit(f"metarepro: {error}")
+    elif arguments[0] == "resume":
+        # A Snakemake that was killed leaves the folder locked, and its running jobs marked as incomplete.
+        if failure := subprocess.call(snakemake([*arguments[1:], "--unlock"])):
+            sys.exit(failure)
+        os.execv(sys.executable, snakemake([*arguments[1:], "--rerun-incomplete"]))
     else:
-        os.execv(sys.executable, [sys.executable, "-m", "snakemake", "--snakefile", WORKFLOW / "Snakefile", *arguments])
+        os.execv(sys.executable, snakemake(arguments))

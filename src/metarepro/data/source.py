@@ -42,6 +42,10 @@ class TaskSource(ABC):
         """The same task and support, with every query that the source can give it."""
         return recipe
 
+    def units(self, recipes: np.ndarray) -> np.ndarray:
+        """A number for each recipe. Those that share one are not independent, and count once in an interval."""
+        return np.arange(len(recipes))
+
     def map_tasks(self, function: Callable[[Tasks], Tensor], recipes: Tensor) -> Tensor:
         """A row of results for each recipe, in the memory of a few tasks however many there are."""
         size = max(1, self.points_per_chunk // recipes.shape[1])

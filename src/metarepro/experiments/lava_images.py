@@ -54,8 +54,7 @@ class TrainedOnImages:
             "seeds": [seed],
             "validation": {"every": -(-self.steps // grid.validations), "tasks": grid.validation_tasks},
         }
-        needs = {"store": self.data.images, "ways": grid.ways, "rows": max(grid.shots) + grid.queries}
-        checked = Run("check_classes", needs, {"dataset": self.dataset})
+        checked = self.data.checked_classes(grid.ways, max(grid.shots) + grid.queries)
         return Run("meta_train", settings, self.study.on_device, self.label, (checked,), memory_mb=self.memory_mb())
 
     def scored(self, seed: int) -> Run:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from metarepro.experiments import lava, tasml
 from metarepro.experiments.cells import overridden
 from metarepro.experiments.datasets import file_name
+from metarepro.experiments.lava_images import trained_on_images
 from metarepro.experiments.regression_runs import Trained
 from metarepro.experiments.study import Study
 from metarepro.experiments.table_runs import IGNORES_SUPPORT, pooled_networks
@@ -82,8 +83,17 @@ def tasml_models(study: Study) -> Iterator[Model]:
             yield chain_model(replace(chain, learner=learner), method)
 
 
+def image_models(study: Study) -> Iterator[Model]:
+    for trained in trained_on_images(study):
+        seeds = [(seed, trained.training(seed)) for seed in range(trained.grid.seeds)]
+        candidate = {"setup": trained.setup, "trained": seeds, "images": trained.data.images}
+        # Not plain `maml`, which is MAML on the same images' embeddings.
+        name = f"conv4_{trained.method}"
+        yield Model(trained.dataset, name, trained.shots, [candidate], trained.grid.validation_tasks)
+
+
 # Where two give a model the same name, the first is saved.
-SOURCES: list[Callable[[Study], Iterator[Model]]] = [lava_models, tasml_models]
+SOURCES: list[Callable[[Study], Iterator[Model]]] = [lava_models, tasml_models, image_models]
 
 
 class Models:

@@ -10,6 +10,7 @@ from metarepro.errors import InputError
 from metarepro.experiments import lava, tasml
 from metarepro.experiments.cells import Cell
 from metarepro.experiments.lava_images import lava_images
+from metarepro.experiments.models import Models
 from metarepro.experiments.stale import with_stand_ins
 from metarepro.experiments.study import Study
 from metarepro.store.code import fingerprint
@@ -54,7 +55,9 @@ class Plan:
         if self.config.reuse_stale:
             earlier = newest_by_settings()
             self.cells = {target: [with_stand_ins(c, earlier) for c in cells] for target, cells in self.cells.items()}
-        self.wanted = self.runs_for(self.cells)
+        self.models = Models(study)
+        # Weights that other code made may not fit the present networks, so stale runs are never saved as models.
+        self.wanted = self.runs_for(self.cells) + ([] if self.config.reuse_stale else self.models.runs())
         self.pending = unfinished(self.wanted)
 
     def runs_for(self, targets: Iterable[str]) -> list[Run]:

@@ -17,5 +17,6 @@ def or_stand_in(run: Run, earlier: Mapping[str, str]) -> Run:
 
 def with_stand_ins(cell: Cell, earlier: Mapping[str, str]) -> Cell:
     gains = {column: (name, [or_stand_in(r, earlier) for r in runs]) for column, (name, runs) in cell.gains.items()}
-    reused = replace(cell, runs=[or_stand_in(run, earlier) for run in cell.runs], gains=gains)
-    return replace(reused, notes=[*cell.notes, STALE]) if any(run.stand_in for run in reused.all_runs()) else cell
+    notes = [or_stand_in(note, earlier) if isinstance(note, Run) else note for note in cell.notes]
+    reused = replace(cell, runs=[or_stand_in(run, earlier) for run in cell.runs], gains=gains, notes=notes)
+    return replace(reused, notes=[*notes, STALE]) if any(run.stand_in for run in reused.all_runs()) else cell

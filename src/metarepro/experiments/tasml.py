@@ -53,7 +53,7 @@ def cell(chain: Chain, method: str, baseline: Chain | None = None, **swept: Any)
         {"dataset": chain.dataset, "method": name, "shots": chain.shots, **swept},
         over_seeds(chain, method),
         chain.steps,
-        "seeds" if chain.tasml.seeds > 1 else "tasks",
+        "seeds" if chain.tasml.seeds > 1 and not chain.study.data[chain.dataset].is_table else "tasks",
         notes=list(chain.study.data[chain.dataset].notes),
     )
     if method != "ls" or baseline:
@@ -136,10 +136,10 @@ def tasml_outer_loss(study: Study) -> Iterator[Cell]:
             yield cell(replace(chain, loss=loss), method, chain, outer_loss="cross_entropy", logit_scale=scale)
 
 
-def tasml_learners(study: Study) -> Iterator[Cell]:
+def with_learners(study: Study) -> Iterator[tuple[Chain, list[str]]]:
     grid, tasml = study.config.tasml_learners, study.config.tasml
     for chain in chains(study, grid):
-        yield from around(chain, grid.learners + tasml.learners)
+        yield chain, grid.learners + tasml.learners
     on_pairs = overridden(tasml, TasmlGrid(steps=grid.steps)).model_copy(
         update={
             "kernel": Kernel(name="gaussian", parameter="median"),
@@ -148,8 +148,12 @@ def tasml_learners(study: Study) -> Iterator[Cell]:
     )
     for dataset, shots in product(datasets_of(study, grid), grid.regression_shots):
         if dataset in study.names.regression:
-            regression = RegressionChain(study, on_pairs, dataset, shots, seed=0)
-            yield from around(regression, grid.regression_learners + tasml.learners)
+            yield RegressionChain(study, on_pairs, dataset, shots, seed=0), grid.regression_learners + tasml.learners
+
+
+def tasml_learners(study: Study) -> Iterator[Cell]:
+    for chain, learners in with_learners(study):
+        yield from around(chain, learners)
 
 
 def tasml_rate(study: Study) -> Iterator[Cell]:

@@ -16,6 +16,7 @@ from metarepro.reporting.panels import dots, lines
 from metarepro.reporting.style import FIGURE_WIDTH, STYLE, method_look
 from metarepro.reporting.table_files import notes_of, read_table, swept_columns
 from metarepro.reporting.wording import budget, place_label
+from metarepro.store.files import replacing
 
 MOST_COLUMNS = 3
 FOOTER_CHARACTERS = 130
@@ -162,4 +163,5 @@ def draw(table_file: Path, *images: Path) -> None:
         figure.suptitle(TITLES[target], x=0.01, ha="left", fontsize=10)
         figure.supxlabel(note, x=0.01, ha="left", fontsize=7, color="0.25")
         for image in images:
-            figure.savefig(image, metadata={"CreationDate": None} if image.suffix == ".pdf" else None)
+            with replacing(image) as unfinished:
+                figure.savefig(unfinished, metadata={"CreationDate": None} if image.suffix == ".pdf" else None)

@@ -15,6 +15,7 @@ from metarepro.reporting.style import AXIS_LABELS
 from metarepro.reporting.table_files import read_tables
 from metarepro.reporting.text_tables import for_reading
 from metarepro.reporting.winners import contests
+from metarepro.store.files import replacing
 
 # The numbers behind a curve are folded away up to this many rows, and left to the CSV beyond.
 MOST_FOLDED_ROWS = 300
@@ -59,5 +60,6 @@ def render(folder: Path, name: str, targets: Sequence[str], own_datasets: Collec
 
 def write_report(manifest: Path, page: Path) -> None:
     settings = json.loads(manifest.read_text(encoding="utf-8"))["settings"]
-    page.write_text(render(page.parent, **settings), encoding="utf-8")
+    with replacing(page) as partial:
+        partial.write_text(render(page.parent, **settings), encoding="utf-8")
     print(f"The report is at {page.resolve()}")

@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from metarepro.reporting.layouts import TITLES
+from metarepro.store.files import replacing
 
 LABELS = ["dataset", "method", "shots"]
 STATISTICS = [
@@ -37,7 +38,8 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
     table = table.reindex(columns=LABELS + swept_columns(table) + STATISTICS + present)
     for column in table.columns.intersection(TEXT):
         table[column] = table[column].fillna("").astype(str).str.replace(r"^(?=[=+\-@\t\r'])", "'", regex=True)
-    table.to_csv(path, index=False, float_format="%.6g")
+    with replacing(path) as partial:
+        table.to_csv(partial, index=False, float_format="%.6g")
 
 
 def read_table(path: Path) -> pd.DataFrame:

@@ -9,6 +9,7 @@ import pandas as pd
 from metarepro.reporting.layouts import TITLES
 from metarepro.reporting.table_files import LABELS, notes_of, read_table, swept_columns
 from metarepro.reporting.wording import counted, estimate, plain
+from metarepro.store.files import replacing
 
 LATEX = {
     **{character: "\\" + character for character in "&%$#_{}"},
@@ -78,7 +79,8 @@ def write_text_tables(table: Path, markdown: Path, latex: Path) -> None:
 
     header, *body = joined_rows(text, markdown_text, " | ")
     grid = "\n".join(f"| {row} |" for row in [header, " | ".join(["---"] * text.shape[1]), *body])
-    markdown.write_text("\n\n".join([f"**{title}**", grid, *map(markdown_text, footer)]) + "\n", encoding="utf-8")
+    with replacing(markdown) as partial:
+        partial.write_text("\n\n".join([f"**{title}**", grid, *map(markdown_text, footer)]) + "\n", encoding="utf-8")
 
     header, *body = (row + r" \\" for row in joined_rows(text, latex_text, " & "))
     lines = [
@@ -89,4 +91,5 @@ def write_text_tables(table: Path, markdown: Path, latex: Path) -> None:
         r"\end{tabular}",
         r"\end{table}",
     ]
-    latex.write_text("\n".join(lines) + "\n", encoding="utf-8")
+    with replacing(latex) as partial:
+        partial.write_text("\n".join(lines) + "\n", encoding="utf-8")

@@ -51,7 +51,7 @@ def restored_backbone(backbone: dict[str, Any], weights: Params) -> Callable[[np
     try:
         from metarepro.stages.hub_features import hub_embedder
     except ModuleNotFoundError:
-        raise InputError("This model's backbone needs the `hub` extra: pip install 'metarepro[hub]'.") from None
+        raise InputError("This model's backbone needs Hugging Face's library: pip install 'transformers>=5'.") from None
     with TemporaryDirectory() as folder:
         for name, settings in zip(HUB_SETTINGS, backbone["hub"], strict=True):
             Path(folder, name).write_text(json.dumps(self_contained(settings)))

@@ -5,7 +5,6 @@ are ever imported, so a file cannot make anything else run.
 """
 
 import json
-import os
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -18,24 +17,27 @@ from metarepro.component import Component
 from metarepro.errors import InputError
 from metarepro.plugins import registered
 from metarepro.registry import LEARNERS
+from metarepro.store.files import replacing
 from metarepro.tensors import Params
 
 FORMAT = 1
 KEY = "metarepro"
 ALLOWED = {
     "learner": {(learner.module, learner.factory) for learner in LEARNERS.values()},
-    "model": {("metarepro.models.mlp", "mlp"), ("metarepro.models.residual", "ResidualModel")},
+    "model": {
+        ("metarepro.models.mlp", "mlp"),
+        ("metarepro.models.residual", "ResidualModel"),
+        ("metarepro.learners.on_images", "OnImages"),
+    },
     "loss": {("metarepro.models.losses", "SquaredError"), ("metarepro.models.losses", "CrossEntropy")},
 }
 
 
 def write_model(path: Path, description: dict[str, Any], groups: dict[str, Params]) -> None:
     tensors = {f"{group}/{name}": value.contiguous() for group in groups for name, value in groups[group].items()}
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{os.getpid()}")
-    # save_file would make a file that only its owner can read.
-    partial.write_bytes(save(tensors, {KEY: json.dumps({"format": FORMAT} | description, default=vars)}))
-    partial.replace(path)
+    with replacing(path) as partial:
+        # save_file would make a file that only its owner can read.
+        partial.write_bytes(save(tensors, {KEY: json.dumps({"format": FORMAT} | description, default=vars)}))
 
 
 def read_model(path: Path) -> tuple[dict[str, Any], dict[str, Params]]:

@@ -1,5 +1,6 @@
 """Training one model without Snakemake. It makes and reuses the same runs, one after another."""
 
+import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -7,10 +8,11 @@ from typing import Any
 import torch
 import yaml
 
-from metarepro.config.loading import PRESETS, load, read_preset
+from metarepro.config.loading import load, read_preset
 from metarepro.errors import InputError, some
 from metarepro.experiments.models import Models
 from metarepro.experiments.study import Study
+from metarepro.locations import PRESETS
 from metarepro.saved.export import export_all
 from metarepro.saved.model import SavedModel
 from metarepro.store.job import carry_out
@@ -21,7 +23,7 @@ def finish(run: Run) -> None:
     if not run.record.exists():
         for earlier in run.upstream:
             finish(earlier)
-        carry_out(run.job_file().read_text(encoding="utf-8"))
+        carry_out(json.dumps(run.job()))
 
 
 def train_model(settings: Mapping[str, Any] | Path, dataset: str, method: str, shots: int) -> SavedModel:

@@ -58,11 +58,12 @@ def target_scores(
     params = load_params(start, seed, place) if start else initial_params(learner, seed)
     params = {name: value.to(place) for name, value in params.items()}
     targets = np.load(bank / f"{split}.npy")
+    units = source.units(targets)
 
     def row(target: int, step: int, params: Params, diverged: bool = False) -> dict[str, Any]:
         (score,) = task_scores(learner, params, source, source.with_all_queries(targets[target])[None], place)
         value = np.nan if diverged else float(score)
-        return {"seed": seed, "task": target, "step": step, "metric": source.metric, "value": value}
+        return {"seed": seed, "task": int(units[target]), "step": step, "metric": source.metric, "value": value}
 
     if conditioning is None:
         return [row(target, 0, params) for target in range(len(targets))]

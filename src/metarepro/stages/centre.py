@@ -11,7 +11,7 @@ ROWS_PER_CHUNK = 8192
 
 def run(out: Path, *, store: Path) -> None:
     data = labelled.LabelledSet(store)
-    mean = data.x[: data.sizes[data.class_ids("train")].sum()].mean(0, dtype=np.float64).astype(np.float32)
+    mean = data.training_mean()
     x = labelled.create(out, data.classes, data.x.shape[1:], np.float32)
     for start in range(0, len(x), ROWS_PER_CHUNK):
         rows = slice(start, start + ROWS_PER_CHUNK)

@@ -8,7 +8,7 @@ from metarepro.errors import InputError
 
 def run(out: Path, *, name: str) -> None:
     if not find_spec("transformers"):
-        raise InputError(f"The backbone {name} needs the `hub` extra: pip install '.[hub]' in metarepro's folder.")
+        raise InputError(f"The backbone {name} needs Hugging Face's library: pip install 'transformers>=5'.")
     from huggingface_hub import snapshot_download
 
     wanted = ["config.json", "preprocessor_config.json", "model*.safetensors*"]

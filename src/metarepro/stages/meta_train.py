@@ -14,9 +14,7 @@ from metarepro.training.evaluation import task_scores
 from metarepro.training.hardware import use_device
 from metarepro.training.meta_training import meta_trainer, trainee
 from metarepro.training.optimiser import Adam
-from metarepro.training.setup import Setup, assemble, save_params
-
-VALIDATION_FILE = "validation.json"
+from metarepro.training.setup import VALIDATION_FILE, Setup, assemble, save_params
 
 
 def run(

@@ -11,10 +11,12 @@ from metarepro.data.archives import Opener, list_files
 from metarepro.data.image_files import ImageFile, list_images
 from metarepro.data.image_folders import write_images
 from metarepro.data.pickles import read_pickle
+from metarepro.data.sheets import TextSheet
 from metarepro.data.splits import SPLIT_NAMES
 from metarepro.errors import InputError, some
 
 SIZE = 84
+COLUMNS = ["filename", "label"]
 
 
 def by_split(files: dict[PurePosixPath, Opener], suffix: str) -> dict[str, PurePosixPath]:
@@ -51,7 +53,17 @@ def write_caches(out: Path, caches: dict[str, tuple[object, Opener]], source: Pa
 
 
 def read_list(name: PurePosixPath, opener: Opener, images: dict[str, ImageFile]) -> dict[str, list[ImageFile]]:
-    raise NotImplementedError
+    with opener() as file:
+        sheet = TextSheet(Path(name), COLUMNS, file.read())
+    classes: dict[str, list[ImageFile]] = {}
+    for row, cells in sheet.records(COLUMNS):
+        filename, label = (cell.strip() for cell in cells)
+        if filename in images and label:
+            classes.setdefault(label, []).append(images[filename])
+        elif filename or label:
+            problem = "has no label" if filename in images else "is not among the images"
+            raise InputError(f"{name}, row {row}: '{filename}' {problem}. Correct or remove the row.")
+    return classes
 
 
 def run(out: Path, *, sources: list[Path]) -> None:

@@ -17,6 +17,8 @@ PACKAGE_PARENT = Path(__file__).parents[2]
 NEUTRAL = {
     "metarepro",
     "metarepro.errors",
+    "metarepro.store.checkpoint_file",
+    "metarepro.store.files",
     "metarepro.plugins",
     "metarepro.progress",
     "metarepro.registry",

@@ -12,7 +12,7 @@ from metarepro.progress import log
 from metarepro.randomness import stream
 from metarepro.training.evaluation import task_scores
 from metarepro.training.hardware import use_device
-from metarepro.training.setup import Setup, assemble, initial_params, load_params
+from metarepro.training.setup import VALIDATION_FILE, Setup, assemble, initial_params, load_params, read_validation
 
 
 class Candidate(TypedDict):
@@ -39,6 +39,7 @@ class Opened:
     def __init__(self, candidate: Candidate) -> None:
         self.device = use_device("cpu")
         self.learner, self.source = assemble(candidate["setup"], self.device)
+        self.folders = dict(candidate["trained"])
         self.params = {
             seed: load_params(folder, seed, self.device) if folder else initial_params(self.learner, seed)
             for seed, folder in candidate["trained"]
@@ -52,6 +53,8 @@ class Opened:
         if isinstance(self.source, TableTasks):
             groups = self.source.held_out(tasks, "val")
             means = [unit_means(self.source, groups, partial(self.scores, seed))[1].mean() for seed in self.params]
+        elif all(folder and (folder / VALIDATION_FILE).exists() for folder in self.folders.values()):
+            means = [read_validation(folder)[seed] for seed, folder in self.folders.items() if folder]
         else:
             recipes = self.source.sample(stream("validation"), tasks, "val")
             means = [self.scores(seed, recipes).mean() for seed in self.params]

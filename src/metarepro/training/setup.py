@@ -1,5 +1,6 @@
 """From the description of a problem and a method to the objects that compute them."""
 
+import json
 from pathlib import Path
 from typing import TypedDict
 
@@ -14,6 +15,7 @@ from metarepro.randomness import stream
 from metarepro.tensors import Params
 
 PARAMS_FILE = "params-{seed}.safetensors"
+VALIDATION_FILE = "validation.json"
 
 
 class Setup(TypedDict):
@@ -48,3 +50,8 @@ def save_params(folder: Path, seed: int, params: Params) -> None:
 
 def load_params(folder: Path, seed: int, device: torch.device) -> Params:
     return load_file(folder / PARAMS_FILE.format(seed=seed), str(device))
+
+
+def read_validation(folder: Path) -> dict[int, float]:
+    """The validation score of each seed's saved parameters."""
+    return {int(seed): score for seed, score in json.loads((folder / VALIDATION_FILE).read_text()).items()}
