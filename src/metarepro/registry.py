@@ -44,11 +44,13 @@ FIXED = {"learn_inner_rate": False}
 # What differs on Conv-4, and then on Omniglot. docs/methods.md gives the source of each.
 IMAGE_OPTIONS = {
     **dict.fromkeys(["maml", "platipus", "metamix"], inner(5, 0.01) | FIXED),
-    **dict.fromkeys(["cavia", "llama", "bmaml", "vfml"], inner(2, 1.0)),
+    **dict.fromkeys(["cavia", "llama", "vfml"], inner(2, 1.0)),
+    # The Stein gradient divides by the number of particles.
+    "bmaml": inner(2, 10.0),
     "meta_sgd": inner(1, 0.05),
     "anil": inner(5, 0.01),
     "boil": inner(1, 0.5) | FIXED,
-    "lava": inner(1, 1.0),
+    "lava": inner(1, 3.0),
 }
 OMNIGLOT_OPTIONS = {
     **dict.fromkeys(["maml", "platipus", "metamix"], inner(1, 0.4) | FIXED),

@@ -1,6 +1,7 @@
 """Few-shot classification tasks from a labelled store. A recipe's columns are row and label."""
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -66,3 +67,19 @@ class Episodes(TaskSource):
             rest = np.setdiff1d(self.data.starts[index] + np.arange(self.data.sizes[index]), support[:, 0])
             parts.append(np.stack([rest, np.full_like(rest, label)], -1))
         return np.concatenate(parts, dtype=np.int32)
+
+
+class TurnedEpisodes(Episodes):
+    """In training, an image class turned by a quarter, a half or three quarters is a class of its own."""
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        self.images = len(self.table)
+        self.table = torch.cat([self.table.rot90(turns, (1, 2)) for turns in range(4)])
+
+    def sample(self, rng: np.random.Generator, count: int, split: str) -> np.ndarray:
+        recipes = super().sample(rng, count, split)
+        if split == "train":
+            turns = rng.integers(4, size=(count, self.outputs), dtype=np.int32)
+            recipes[..., 0] += self.images * np.take_along_axis(turns, recipes[..., 1], 1)
+        return recipes

@@ -27,7 +27,8 @@ class TrainedOnImages:
     def __post_init__(self) -> None:
         self.grid, self.data = self.study.config.lava_images, self.study.data[self.dataset]
         grid = self.grid
-        defaults = IMAGE_OPTIONS | (OMNIGLOT_OPTIONS if self.data.built_in == "omniglot" else {})
+        is_omniglot = self.data.built_in == "omniglot"
+        defaults = IMAGE_OPTIONS | (OMNIGLOT_OPTIONS if is_omniglot else {})
         learner = self.study.names.configured("lava_images.options", grid.options)[self.method]
         unchanged = {
             k: v for k, v in defaults.get(self.method, {}).items() if k not in grid.options.get(self.method, {})
@@ -36,7 +37,7 @@ class TrainedOnImages:
         episodes = {"store": self.data.images, "ways": grid.ways, "shots": self.shots, "queries": grid.queries}
         network = {"filters": grid.filters, "context": grid.context, "query_statistics": grid.query_statistics}
         self.setup = {
-            "source": Component("metarepro.data.episodes", "Episodes", episodes),
+            "source": Component("metarepro.data.episodes", "TurnedEpisodes" if is_omniglot else "Episodes", episodes),
             "model": Component("metarepro.learners.on_images", "OnImages", network),
             "learner": self.learner,
             "loss": Component("metarepro.models.losses", "CrossEntropy"),

@@ -15,6 +15,8 @@ from metarepro.models.model import Model
 from metarepro.tensors import Params
 
 BLOCKS, BLOCKS_BEFORE_FILM, VARIANCE_FLOOR = 4, 3, 1e-5
+# The head and FiLM start with unit gain, as in CAVIA's code. From torch's start, a step on the context is 9 × weaker.
+GAIN = 3**0.5
 # Where the parameters hold this entry, batch norm takes its statistics from it and not from the input.
 SUPPORT = "support"
 
@@ -67,7 +69,7 @@ class Film:
     context: int
 
     def init(self, generator: Generator) -> Params:
-        weight = uniform(self.context, 2 * self.channels, self.context**-0.5, generator)
+        weight = uniform(self.context, 2 * self.channels, GAIN * self.context**-0.5, generator)
         return {"film.weight": weight, "context": torch.zeros(1, self.context)}
 
     def __call__(self, params: Params, x: Tensor) -> Tensor:
@@ -108,4 +110,4 @@ def conv4_layers(
         side, channels = max(side // 2, 1), filters
         if has_film:
             layers.append((Film(filters, context), side**2 * channels))
-    return [*layers, (Dense("head", side**2 * filters, outputs, relu=False), side**2 * filters)]
+    return [*layers, (Dense("head", side**2 * filters, outputs, relu=False, gain=GAIN), side**2 * filters)]
