@@ -28,7 +28,7 @@ def use_device(name, threads=1):
     assert name != "cuda" or os.environ["CUDA_VISIBLE_DEVICES"]
     return real_use_device("cpu", threads)
 """
-FAST = ("--seconds-between-status-checks", "1", "--latency-wait", "1")
+FAST = ("--seconds-between-status-checks", "1", "--latency-wait", "1", "--retries", "0")
 pytestmark = pytest.mark.xdist_group("slurm")
 
 
@@ -74,6 +74,7 @@ def test_slurm_and_the_generic_profile_give_a_local_runs_tables(slurm, tmp_path)
         checkout.append("training/hardware.py", ON_PRETEND_GPUS)
         targets = ["lava_sine"] if name == "generic" else ["lava_sine", "tasml_top_m"]
         profile = () if name == "local" else ("--profile", f"workflow/profiles/{name}", *FAST)
+        profile += ("--slurm-init-seconds-before-status-checks", "1") if name == "slurm" else ()
         checkout.prefix = [] if name == "local" else slurm
         checkout.snakemake(*targets, *profile, config=config)
         for target in targets:
@@ -96,7 +97,7 @@ def record(checkout, name):
 def test_a_job_that_cannot_use_its_gpu_fails_at_once_and_stops_no_other(slurm, checkout):
     checkout.prefix = slurm
     config = SINE | CLUSTER | {"tasml": {"datasets": ["glyphs"]}, "tasml_rate": {"bank": [32, 64], "targets": 5}}
-    profile = ("--profile", "workflow/profiles/slurm", "--retries", "0", *FAST)
+    profile = ("--profile", "workflow/profiles/slurm", *FAST)
     checkout.snakemake("lava_sine", "tasml_rate", *profile, config=config, succeeds=False)
     assert "should run on a GPU, but torch" in next(checkout.folder.glob("results/logs/meta_train*")).read_text()
     assert checkout.table("tasml_rate")["mean"].notna().all()

@@ -20,6 +20,6 @@ rule keyed_run:
     params:
         command=script_command("run"),
         job=job_file,
-        gpus=GPUS,
+        gpus=gpus,
     shell:
         "exec {params.command:q} {params.job:q} {log:q} {params.gpus:q}"

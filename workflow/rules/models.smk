@@ -19,7 +19,7 @@ rule models:
     conda:
         "../envs/metarepro.yaml"
     resources:
-        mem_mb=min(3000, available_mb()),
+        mem_mb=lambda wildcards: min(3000, available_mb()),
     params:
         command=script_command("models"),
         job=lambda wildcards: str(plan.models.job_file()),

@@ -1,7 +1,9 @@
 # Snakemake starts again on a cluster node, to run one job. All was settled on submission, so it plans nothing:
 # a job starts fast, reads no data, and does not mind if the config has been edited since.
 
-GPUS = "scheduler"
+
+def gpus(wildcards):
+    return "scheduler"
 
 
 def pending(*stages):
@@ -17,4 +19,4 @@ def job_file(wildcards):
 
 
 def need(resource):
-    return lambda wildcards: workflow.cores if resource == "threads" else None
+    return lambda wildcards: json.loads(job_path(wildcards).read_bytes())["needs"][resource]

@@ -1,4 +1,3 @@
-import json
 import re
 
 import psutil
@@ -11,7 +10,7 @@ from metarepro.experiments.plan import TARGETS, Plan
 from metarepro.reporting.layouts import TEXT_TABLES
 from metarepro.store.files import write_if_changed
 
-GPUS = "any" if workflow.local_exec else "scheduler"
+slots = []
 
 try:
     from_file = bool(workflow.overwrite_configfiles or (config and not workflow.modifier.is_main_snakefile()))
@@ -19,15 +18,10 @@ try:
     if "jobs_per_gpu" in workflow.global_resources and plan.config.device != "cpu":
         slots = visible_cards() * workflow.global_resources["jobs_per_gpu"].value
         workflow.register_resource("gpu", len(slots))
-        GPUS = ",".join(slots)
 except InputError as error:
     raise WorkflowError(f"The config cannot be used.\n{error}") from None
 
 plan.write_manifests()
-
-# Snakemake counts memory only if it is given a limit.
-if workflow.local_exec and "mem_mb" not in workflow.global_resources:
-    workflow.register_resource("mem_mb", int(0.9 * psutil.virtual_memory().total / 1e6))
 
 
 def any_of(names):
@@ -39,14 +33,24 @@ def pending(*stages):
     return any_of(name for name, run in plan.pending.items() if run.stage in stages)
 
 
+# The executor is not yet known while this file is read, so what depends on it is in functions.
+def gpus(wildcards):
+    return (",".join(slots) or "any") if workflow.local_exec else "scheduler"
+
+
 def available_mb():
-    return workflow.global_resources["mem_mb"].value if workflow.local_exec else float("inf")
+    if not workflow.local_exec:
+        return float("inf")
+    # Snakemake counts memory only if it is given a limit.
+    if "mem_mb" not in workflow.global_resources:
+        workflow.register_resource("mem_mb", int(0.9 * psutil.virtual_memory().total / 1e6))
+    return workflow.global_resources["mem_mb"].value
 
 
 def upstream(wildcards):
     run = plan.pending[wildcards.run]
     # Inputs are resolved before any job starts; resources only when their job is due.
-    if run.stage == "weights" and run.memory_mb > available_mb():
+    if run.memory_mb > available_mb() and run.stage == "weights":
         raise WorkflowError(
             f"Task weights for a bank of {plan.config.tasml.bank:,} need {run.memory_mb / 1000:,.1f} GB of memory, "
             f"and {available_mb() / 1000:,.1f} GB is available. Lower `tasml.bank`: memory grows with its square."
@@ -56,12 +60,13 @@ def upstream(wildcards):
 
 def job_file(wildcards):
     if not workflow.dryrun:
-        write_if_changed(job_path(wildcards), json.dumps(plan.pending[wildcards.run].job()))
+        run = plan.pending[wildcards.run]
+        write_if_changed(job_path(wildcards), json.dumps(run.job() | {"needs": needs(run, attempt=1)}))
     return str(job_path(wildcards))
 
 
 def needs(run, attempt):
-    cluster, gpu = plan.config.cluster, run.uses_gpu and GPUS != "any"
+    cluster, gpu = plan.config.cluster, run.uses_gpu and gpus(None) != "any"
     # A node enforces memory, and there CUDA and the compiler need their share too.
     memory = run.memory_mb if workflow.local_exec else (run.memory_mb + (6000 if gpu else 1500)) * (attempt + 1) // 2
     return {
