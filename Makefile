@@ -19,7 +19,7 @@ lint: .venv/installed-dev
 	$(BIN)/snakemake --lint
 
 bench: .venv/installed-bench
-	$(BIN)/python benchmarks/run.py
+	$(BIN)/python benchmarks/run.py $(BENCH)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

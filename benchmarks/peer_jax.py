@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import optax
 
-TASKS, QUERIES, WIDTH, CONTEXT, INNER_RATE, DAMPING = 10, 50, 64, 2, 0.1, 0.1
+TASKS, QUERIES, INNER_RATE, DAMPING = 10, 50, 0.1, 0.1
 
 
 def scanned(loss, params, optimizer, steps, runs, *data):
@@ -60,7 +60,7 @@ def adapt_lava(layers, context, x, y, shortcut):
             hessian = 2 * jnp.outer(jacobian, jacobian)
         else:
             hessian = jax.hessian(point_loss)(mean, x, y)
-        return mean, hessian + DAMPING * jnp.eye(CONTEXT)
+        return mean, hessian + DAMPING * jnp.eye(len(context))
 
     means, hessians = jax.vmap(posterior)(x, y)
     return layers, jnp.linalg.solve(hessians.sum(0), jnp.einsum("nij,nj->i", hessians, means))
@@ -75,10 +75,11 @@ def adapt_maml(layers, context, x, y, shortcut):
     return jax.tree.map(lambda weight, slope: weight - INNER_RATE * slope, layers, grads), context
 
 
-def sine(method, shots, steps, runs=1, shortcut=False):
+def sine(size, steps, runs, shortcut=False):
+    method, shots = size.method, size.shots
     adapt = {"lava": adapt_lava, "cavia": adapt_cavia, "maml": adapt_maml}[method]
-    context = jnp.zeros(0 if method == "maml" else CONTEXT)
-    sizes = [1 + len(context), WIDTH, WIDTH, WIDTH, 1]
+    context = jnp.zeros(0 if method == "maml" else size.context)
+    sizes = [1 + len(context), *[size.width] * 3, 1]
     keys = iter(jax.random.split(jax.random.key(1), 8))
     layers = [
         [jax.random.uniform(next(keys), shape, minval=-1) / m**0.5 for shape in [(m, n), (n,)]]
@@ -98,9 +99,8 @@ def sine(method, shots, steps, runs=1, shortcut=False):
     return scanned(loss, (layers, context), optax.adam(1e-3), steps, runs)
 
 
-def tasml(embeddings, bank, weights, target, shots, steps, shortcut=False):
-    """bank (tasks, ways, shots + queries) and target (ways, shots) hold rows of `embeddings`."""
-    ways, width = bank.shape[1], embeddings.shape[1]
+def tasml(data, steps, runs, shortcut=False):
+    (ways, shots), width = data.support.shape, data.embeddings.shape[1]
     glorot = jax.nn.initializers.glorot_uniform()
     params = [glorot(key, (width, width)) for key in jax.random.split(jax.random.key(1))]
 
@@ -121,4 +121,4 @@ def tasml(embeddings, bank, weights, target, shots, steps, shortcut=False):
 
     clip_each = optax.stateless_with_tree_map(lambda g, _: g * jnp.minimum(1, 0.1 / jnp.linalg.norm(g)))
     optimizer = optax.chain(optax.add_decayed_weights(1e-6), optax.clip(0.1), clip_each, optax.adam(1e-4))
-    return scanned(loss, params, optimizer, steps, 1, *map(jnp.asarray, (embeddings, bank, weights, target)))
+    return scanned(loss, params, optimizer, steps, runs, *map(jnp.asarray, data))

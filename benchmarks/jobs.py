@@ -1,0 +1,201 @@
+"""All that users wait for besides training steps. A row is a label and a function of a scratch folder that
+returns its measurement, as text.
+"""
+
+import io
+import json
+import os
+import subprocess
+import sys
+import time
+from contextlib import chdir, redirect_stdout
+from functools import partial
+
+import numpy as np
+import ours
+import pandas as pd
+import stores
+import torch
+from PIL import Image
+from sizes import Images, Sine
+
+import metarepro
+from metarepro.commands.main import snakemake
+from metarepro.data.features import write_embeddings
+from metarepro.data.labelled import LabelledSet
+from metarepro.experiments.plan import Plan
+from metarepro.locations import PRESETS
+from metarepro.models import backbones
+from metarepro.randomness import stream
+from metarepro.training.classifier import network_input
+from metarepro.training.evaluation import task_scores
+from metarepro.training.hardware import fast_precision
+from metarepro.training.setup import assemble, initial_params
+
+CPU = torch.device("cpu")
+BRIEF_LAVA = {"shots": [10], "methods": ["lava"], "seeds": 1, "steps": 5, "context": 8, "validation_tasks": 5}
+BRIEF_TASML = {"shots": [5], "methods": ["tasml"], "pretrain_steps": 1, "validation_tasks": 1}
+
+
+def seconds(function, *arguments):
+    started = time.perf_counter()
+    function(*arguments)
+    return time.perf_counter() - started
+
+
+def process(command, folder):
+    """Seconds, and the peak memory in MB of the largest process."""
+    started = time.perf_counter()
+    with subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as child:
+        _, status, usage = os.wait4(child.pid, 0)
+    assert status == 0, command
+    return time.perf_counter() - started, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+
+
+def job(run, scratch):
+    """One run in a process of its own, after those that it needs."""
+    for earlier in run.upstream:
+        if not (scratch / earlier.record).exists():
+            job(earlier, scratch)
+    (scratch / "job.json").write_text(json.dumps(run.job()))
+    return process([sys.executable, PRESETS.parent / "workflow/scripts/run.py", "job.json", "job.log", "any"], scratch)
+
+
+def first_run(scratch, stage, **config):
+    with chdir(scratch):
+        pending = Plan({"name": "bench", "device": "cpu"} | config, PRESETS).pending
+    return next(run for run in pending.values() if run.stage == stage)
+
+
+def table_file(scratch, rows):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.normal(size=(rows, 9)).round(3), columns=list("abcdefghy"))
+    table.assign(task=rng.integers(rows // 200, size=rows)).to_csv(scratch / "table.csv", index=False)
+    return {"kind": "table", "path": "table.csv", "task": "task", "inputs": list("abcdefgh"), "outputs": ["y"]}
+
+
+def embedding_file(scratch, rows):
+    np.savez(scratch / "x.npz", x=np.random.default_rng(0).random((rows, 640), np.float32), y=np.arange(rows) % 100)
+    return {"kind": "embeddings", "path": "x.npz"}
+
+
+def photo_folder(scratch, count):
+    noise = np.random.default_rng(0).integers(256, size=(30, 40, 3), dtype=np.uint8)
+    Image.fromarray(noise).resize((500, 375), Image.Resampling.BICUBIC).save(photo := io.BytesIO(), "JPEG")
+    for number in range(count):
+        (folder := scratch / "photos" / str(number % 100)).mkdir(parents=True, exist_ok=True)
+        (folder / f"{number}.jpg").write_bytes(photo.getvalue())
+    return {"kind": "images", "path": "photos"}
+
+
+def preparing(make, count, scratch):
+    entry = make(scratch, count)
+    return "{:.1f} s, {:.0f} MB".format(*job(first_run(scratch, entry["kind"], datasets={"own": entry}), scratch))
+
+
+def extracting(side, scratch):
+    images, network = LabelledSet(stores.images(scratch / "store", side)), backbones.small(64).eval()
+    network.to(memory_format=torch.channels_last)
+    took = seconds(write_embeddings, scratch, images, lambda batch: network(network_input(batch, CPU)), side)
+    return f"{1000 * took / len(images.x):.2g} ms an image"
+
+
+def evaluating(make_setup, tasks, scratch):
+    learner, source = assemble(make_setup(scratch), CPU)
+    recipes = source.sample(stream(0), tasks, "test")
+    took = seconds(task_scores, learner, initial_params(learner, 0), source, recipes, CPU)
+    return f"{1000 * took / tasks:.2g} ms a task"
+
+
+def using_a_model(method, scratch):
+    rng, is_table = np.random.default_rng(0), method == "lava"
+    own = table_file(scratch, 10_000) if is_table else embedding_file(scratch, 10_000)
+    config = {"name": "bench", "device": "cpu", "datasets": {"own": own}, "lava": BRIEF_LAVA, "tasml": BRIEF_TASML}
+    x, y = (rng.random((10_010, 8)), rng.random(10)) if is_table else (rng.random((10_025, 640)), np.arange(25) % 5)
+    with chdir(scratch), redirect_stdout(io.StringIO()):
+        path = metarepro.train(config, "own", method, 10 if is_table else 5).path
+        took = seconds(lambda: metarepro.load(path).adapt(x[: len(y)], y).predict(x[len(y) :]))
+    return f"{took:.2g} s"
+
+
+def workflow(scratch, *arguments, **config):
+    (scratch / "bench.json").write_text(json.dumps({"name": "bench", "device": "cpu"} | config))
+    return process(snakemake(["--cores", "1", *arguments, "--configfile", "bench.json"]), scratch)
+
+
+def dry_run(scratch):
+    return (
+        f"{min(process(snakemake(['-n', '--configfile', PRESETS / 'paper.yaml']), scratch)[0] for _ in range(3)):.1f} s"
+    )
+
+
+def workflow_overhead(scratch):
+    """The bare loop goes first, and leaves its compiled step in the cache, as an earlier run would."""
+    size, steps = Sine("lava"), ours.PAPER.lava.steps
+    ours.sine(size, 1, CPU, fast_precision(CPU))()
+    bare = seconds(ours.sine(size, steps, CPU, fast_precision(CPU)))
+    lava = {"datasets": ["sine"], "methods": ["lava"], "shots": [10], "steps": steps}
+    whole, _ = workflow(scratch, "results/bench/tables/lava_sine.csv", lava=lava)
+    figure, _ = workflow(scratch, "results/bench/figures/lava_sine.pdf", lava=lava)
+    return f"{whole:.0f} s, against {bare:.0f} s for the bare loop (+{whole / bare - 1:.0%}); its figure {figure:.1f} s"
+
+
+def tenfold(stage, section, key, small, scratch):
+    sections = {
+        "lava": {"datasets": ["sine"], "methods": ["cavia"], "shots": [10], "steps": 100},
+        "tasml": BRIEF_TASML | {"bank": 1000, "steps": 10, "shards": 1, "methods": ["tasml_random"]},
+    }
+    datasets, measured = {"own": embedding_file(scratch, 10_000)}, []
+    for size in (small, 10 * small):
+        config = {"name": "bench", "device": "cpu", "datasets": datasets} | sections
+        with chdir(scratch):
+            plan = Plan(config | {section: sections[section] | {key: size}}, PRESETS)
+        run = plan.cells["lava_sine" if section == "lava" else "tasml_accuracy"][0].runs[0]
+        measured.append("{:.1f} s, {:.0f} MB".format(*job(run if run.stage == stage else run.upstream[0], scratch)))
+    return " and ".join(measured)
+
+
+def peak_memory(scratch):
+    """Not compiled, which needs more."""
+    photos, peaks = photo_folder(scratch, 2000) | {"image_size": 84}, {}
+    for method in ours.PAPER.lava_images.methods:
+        grid = {"methods": [method], "shots": [5], "queries": 15, "steps": 1, "validation_tasks": 2, "seeds": 1}
+        peaks[method] = job(
+            first_run(scratch, "meta_train", datasets={"own": photos}, lava_images=grid, tasml={"datasets": []}),
+            scratch,
+        )[1]
+    return ", ".join(f"{method} {peak / 1000:.1f} GB" for method, peak in peaks.items())
+
+
+def rows():
+    for label, make, counts in [
+        ("CSV rows", table_file, (10_000, 1_000_000)),
+        ("640-d embeddings", embedding_file, (10_000, 300_000)),
+        ("500 × 375 JPEGs", photo_folder, (5000,)),
+    ]:
+        yield from ((f"preparing {count:,} {label}", partial(preparing, make, count)) for count in counts)
+    yield from ((f"features of the small backbone, {side} × {side}", partial(extracting, side)) for side in (32, 64))
+    for method in ("lava", "maml", "platipus"):
+        yield f"scoring {method} on sines", partial(evaluating, lambda _, m=method: ours.sine_setup(Sine(m)), 2000)
+    yield (
+        "scoring the ridge head, 640-d, 5-shot",
+        partial(evaluating, lambda scratch: ours.tasml_setup(stores.embeddings(scratch / "store", 640), 5, 5)[0], 500),
+    )
+    yield (
+        "scoring maml, Conv-4, 28 × 28",
+        partial(
+            evaluating,
+            lambda scratch: ours.images_setup(Images("maml", 28, 1, 0.4), stores.images(scratch / "store", 28)),
+            40,
+        ),
+    )
+    yield from (
+        (f"load, adapt and predict 10,000 rows: {method}", partial(using_a_model, method))
+        for method in ("lava", "tasml")
+    )
+    yield "peak memory, Conv-4, 84 × 84, 5-shot", peak_memory
+    yield "dry run of the paper preset", dry_run
+    yield "workflow: one cell of Table 3, from nothing to its table", workflow_overhead
+    yield "scaling: 3,000 and 30,000 steps", partial(tenfold, "meta_train", "lava", "steps", 3000)
+    yield "scaling: 10,000 and 100,000 test tasks", partial(tenfold, "score", "lava", "test_tasks", 10_000)
+    yield "scaling: 10 and 100 TASML targets, 10 steps each", partial(tenfold, "adapt", "tasml", "targets", 10)
