@@ -11,9 +11,9 @@ from torch.nn.functional import cross_entropy
 TASKS, WAYS, FILTERS = 4, 5, 64
 
 
-def maml(size, images, steps):
+def maml(size, images, steps, device):
     """`images` is (classes, examples, side, side, 3) bytes."""
-    images = torch.as_tensor(images)
+    images = torch.as_tensor(images, device=device)
     blocks = [
         layer
         for inputs in (3, FILTERS, FILTERS, FILTERS)
@@ -25,13 +25,13 @@ def maml(size, images, steps):
         )
     ]
     network = nn.Sequential(*blocks, nn.Flatten(), nn.Linear(FILTERS * (size.side // 16) ** 2, WAYS))
-    network.to(memory_format=torch.channels_last)
+    network.to(device, memory_format=torch.channels_last)
     outer = torch.optim.Adam(network.parameters(), 1e-3)
     inner = torch.optim.SGD(network.parameters(), size.inner_rate)
 
     def labelled(part):
         x = (part.flatten(0, 1).permute(0, 3, 1, 2) - 128.0) / 64
-        return x, torch.arange(WAYS).repeat_interleave(part.shape[1])
+        return x, torch.arange(WAYS, device=device).repeat_interleave(part.shape[1])
 
     def advance():
         for _ in range(steps):

@@ -9,7 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from metarepro.store.job import JOB_ENVIRONMENT
+from metarepro.jobs.runner import JOB_ENVIRONMENT
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("rows", nargs="?", default="", help="a regular expression; only rows that match it run")

@@ -26,18 +26,6 @@ def precisions(device, both):
     return {"ours": fast_precision(device)} | ({"ours, float32": None} if both else {})
 
 
-def on(device, peer):
-    """The torch peers make their tensors on the default device."""
-
-    def advance():
-        with device:
-            return run()
-
-    with device:
-        run = peer()
-    return advance if device.type == "cuda" else run
-
-
 def sine(size, device, scratch):
     """JAX runs with and without stacked seeds, and its better time counts."""
     is_papers = size == Sine(size.method)
@@ -49,8 +37,8 @@ def sine(size, device, scratch):
         yield "JAX", peer_jax.sine(size, few, runs), few * runs
         if size.method == "lava":
             yield "JAX with our shortcut", peer_jax.sine(size, few, runs, shortcut=True), few * runs
-    if is_papers:
-        yield "plain torch", on(device, partial(peer_torch.sine, size, 40)), 40
+    if is_papers and device.type == "cpu":
+        yield "plain torch", peer_torch.sine(size, 40), 40
 
 
 def tasml(width, ways, shots, device, scratch, learner=None):
@@ -71,8 +59,8 @@ def tasml(width, ways, shots, device, scratch, learner=None):
     steps, runs = steps // 2, ours.targets_at_once(device)
     yield "JAX", peer_jax.tasml(data, steps, runs), steps * runs
     yield "JAX with our shortcut", peer_jax.tasml(data, steps, runs, shortcut=True), steps * runs
-    if is_papers:
-        yield "plain torch", on(device, partial(peer_torch.tasml, data, 10)), 10
+    if is_papers and device.type == "cpu":
+        yield "plain torch", peer_torch.tasml(data, 10), 10
 
 
 def images(size, device, scratch):
@@ -82,7 +70,7 @@ def images(size, device, scratch):
     if size.method == "maml":
         pictures = np.array(LabelledSet(store).x).reshape(-1, 20, size.side, size.side, 3)
         yield "ours, not compiled", ours.images(size, store, steps, device, fast_precision(device), 0), steps
-        yield "higher", on(device, partial(peer_higher.maml, size, pictures, steps)), steps
+        yield "higher", peer_higher.maml(size, pictures, steps, device), steps
 
 
 def sine_rows():

@@ -22,7 +22,7 @@ tasml:
   queries: 15
   targets: 200
   seeds: 3
-  shards: 4
+  shards: 1
   centre: false
   ridge: 0.1
   batch: 12

@@ -14,8 +14,8 @@ import pytest
 from builders import ROOT, clustered_embeddings, write_files
 from checkouts import TINY_LAVA, TINY_TASML, Checkout
 
-from metarepro.cluster import schedulers
 from metarepro.experiments.costs import minutes_to_ask
+from metarepro.jobs import schedulers
 from metarepro.store.runs import Run
 
 SLURM = ROOT / "tests/local-slurm.sh"

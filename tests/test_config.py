@@ -116,7 +116,7 @@ def test_every_key_and_target_is_documented():
 
 def test_planning_and_reporting_import_neither_torch_nor_snakemake():
     modules = (
-        "metarepro.experiments.plan, metarepro.reporting.summary, metarepro.reporting.figures, metarepro.store.job"
+        "metarepro.experiments.plan, metarepro.reporting.summary, metarepro.reporting.figures, metarepro.jobs.runner"
     )
     program = f"import sys, {modules}; print({{'torch', 'snakemake'}} & sys.modules.keys())"
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "set()"

@@ -13,7 +13,7 @@ from metarepro.conditioning.finetuning import Neighbours, draw_batches, objectiv
 from metarepro.errors import InputError
 from metarepro.progress import Progress
 from metarepro.randomness import stream
-from metarepro.registry import LEARNERS
+from metarepro.registry import LEARNERS, ON_EMBEDDINGS
 from metarepro.training.evaluation import task_scores
 from metarepro.training.hardware import use_device
 from metarepro.training.loop import GPU_STEPS_WORTH_COMPILING, Trainee, Trainer
@@ -36,7 +36,8 @@ def training(work, folder, device, precision=None, planned_steps=1):
         setup = sine_setup(name) if kind == "sine" else images_setup(image_store(folder), name, filters=8)
         trainer = Trainer(*assemble(setup, device, precision), Adam(1e-3), [0.5] * 2, device, planned_steps)
         return trainer, [trainee(trainer, seed) for seed in range(2 if kind == "sine" else 1)]
-    learner, source = assemble(episodes_setup(embedding_store(folder)) | {"learner": LEARNERS[name]}, device, precision)
+    rule = ON_EMBEDDINGS.get(name, LEARNERS[name]).with_options(**LEARNERS[name].options)
+    learner, source = assemble(episodes_setup(embedding_store(folder)) | {"learner": rule}, device, precision)
     trainer = Trainer(learner, source, Adam(1e-4, 1e-6, 0.1), objective_weights(3, (1, 1)), device, planned_steps)
     bank, targets = source.sample(stream(0), 20, "train"), source.sample(stream(1), 2, "test")
     draw = partial(draw_batches, bank, Neighbours(np.arange(20), np.full(20, 0.05)))
@@ -64,10 +65,10 @@ class OnlyMeta(TorchDispatchMode):
 def test_a_step_has_no_cpu_tensor_and_no_synchronisation(tmp_path, work):
     trainer, runs = training(work, tmp_path, torch.device("meta"), torch.bfloat16)
     state = trained(trainer, runs, 2)
-    recipes, noise = (block[0] for block in trainer.draw_block(runs, range(100)))
-    advance = trainer.advancer(state, recipes, noise)
+    recipes, noise = trainer.draw_block(runs, range(100))
+    advance = trainer.advancer(state, recipes[0], noise[0])
     with OnlyMeta():
-        advance(recipes, noise)
+        next(advance(recipes, noise))
     assert all(leaf.is_meta for leaf in tree_leaves(state))
 
 

@@ -10,7 +10,10 @@ from builders import CPU, embedding_store, episodes_setup, random_tasks, sine_se
 from torch.utils._pytree import tree_map
 
 from metarepro.conditioning.finetuning import Neighbours, draw_batches, objective_weights
+from metarepro.models.losses import SquaredError
+from metarepro.models.residual import ResidualModel
 from metarepro.progress import Progress
+from metarepro.registry import LEARNERS, ON_EMBEDDINGS
 from metarepro.training.hardware import can_compile
 from metarepro.training.loop import STEPS_WORTH_COMPILING, Trainee, Trainer
 from metarepro.training.meta_training import trainee
@@ -89,3 +92,18 @@ def test_adam_with_decay_and_clipping_is_torchs():
         torch.nn.utils.clip_grad_norm_(theirs, 0.1)
         optimiser.step()
     torch.testing.assert_close(value, theirs.detach(), rtol=0, atol=1e-6)
+
+
+@pytest.mark.parametrize("steps", [1, 3])
+@pytest.mark.parametrize("name", ON_EMBEDDINGS)
+def test_low_rank_steps_are_gradient_steps(name, steps):
+    plain, tasks = LEARNERS[name].with_options(inner_steps=steps), random_tasks(inputs=32)
+    results = []
+    for component in (ON_EMBEDDINGS[name].with_options(**plain.options), plain):
+        learner = component.build(model=ResidualModel(32, 2, context=0, precision=None), loss=SquaredError())
+        loss = partial(lambda learner, params: learner.outer_loss(params, tasks, None).sum(), learner)
+        results.append(literal.with_gradients(loss, initial_params(learner, 0)))
+        assert (
+            "first.moves" in learner.adapt(initial_params(learner, 0), tree_map(torch.Tensor.float, tasks.support))
+        ) == (component is not plain)
+    torch.testing.assert_close(*results)

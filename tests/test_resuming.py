@@ -14,9 +14,9 @@ from builders import ROOT, embedding_store, episodes_setup, image_store, sine_se
 from hypothesis import given
 from hypothesis import strategies as st
 
+from metarepro.jobs.runner import carry_out
 from metarepro.store.checkpoint_file import CHECKPOINT_FILE, Saved, read_checkpoint, write_checkpoint
 from metarepro.store.identity import DataFile
-from metarepro.store.job import carry_out
 from metarepro.store.runs import Run, unfinished
 from metarepro.training.checkpoints import Checkpoint
 

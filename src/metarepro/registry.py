@@ -35,6 +35,9 @@ LEARNERS = {
     "no_adaptation": learner("no_adaptation", "NoAdaptation"),
 }
 
+# The same rules, in a form that is faster on the residual network.
+ON_EMBEDDINGS = dict.fromkeys(["maml", "boil"], learner("low_rank", "LowRankSteps"))
+
 
 def inner(steps: int, rate: float) -> dict[str, Any]:
     return {"inner_steps": steps, "inner_rate": rate}

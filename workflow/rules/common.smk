@@ -3,7 +3,7 @@ import os
 import sys
 from pathlib import Path
 
-from metarepro.store.job import JOB_ENVIRONMENT
+from metarepro.jobs.runner import JOB_ENVIRONMENT
 from metarepro.store.runs import run_job_path
 
 WORKFLOW = Path(str(workflow.current_basedir)).parent

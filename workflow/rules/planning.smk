@@ -1,9 +1,10 @@
 import re
+from functools import cache
 
 import psutil
 from snakemake.exceptions import WorkflowError
 
-from metarepro.cluster.cards import visible_cards
+from metarepro.jobs.cards import visible_cards
 from metarepro.errors import InputError
 from metarepro.experiments.costs import minutes_to_ask
 from metarepro.experiments.plan import TARGETS, Plan
@@ -30,7 +31,9 @@ def any_of(names):
 
 def pending(*stages):
     """No rule matches a finished run, so not even --forceall can overwrite or delete one."""
-    return any_of(name for name, run in plan.pending.items() if run.stage in stages)
+    keys = (name.rsplit("-")[-1] for name, run in plan.pending.items() if run.stage in stages)
+    # By key alone: Snakemake's time for each job grows with the length of this pattern.
+    return f"[^/]+-(?:{any_of(keys)})"
 
 
 # The executor is not yet known while this file is read, so what depends on it is in functions.
@@ -61,10 +64,11 @@ def upstream(wildcards):
 def job_file(wildcards):
     if not workflow.dryrun:
         run = plan.pending[wildcards.run]
-        write_if_changed(job_path(wildcards), json.dumps(run.job() | {"needs": needs(run, attempt=1)}))
+        write_if_changed(job_path(wildcards), json.dumps(run.job() | {"needs": needs(run, 1)}))
     return str(job_path(wildcards))
 
 
+@cache
 def needs(run, attempt):
     cluster, gpu = plan.config.cluster, run.uses_gpu and gpus(None) != "any"
     # A node enforces memory, and there CUDA and the compiler need their share too.

@@ -1,5 +1,5 @@
 import sys
 
-from metarepro.store.job import main
+from metarepro.jobs.runner import main
 
 main(*sys.argv[1:])

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from metarepro.commands.config_files import plan_from
 from metarepro.commands.main import config_file
-from metarepro.store.job import SPARE_RECORD
+from metarepro.jobs.runner import SPARE_RECORD
 from metarepro.store.locks import RUN_LOCK, locked
 from metarepro.store.records import read_record
 from metarepro.store.runs import RECORD, RUNS, Run

@@ -37,7 +37,7 @@ class Episodes(TaskSource):
             self.inputs, self.dtype = self.table.shape[1], precision or self.table.dtype
         else:
             self.inputs, self.dtype = tuple(self.table.shape[1:]), self.table.dtype
-            self.points_per_chunk = PIXELS_PER_CHUNK // self.table.shape[1] ** 2
+            self.points_per_chunk = PIXELS_PER_CHUNK * (16 if device.type == "cuda" else 1) // self.table.shape[1] ** 2
         self.support_size, self.query_size = ways * shots, ways * queries
 
     def sample(self, rng: np.random.Generator, count: int, split: str) -> np.ndarray:

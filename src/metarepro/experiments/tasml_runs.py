@@ -9,7 +9,7 @@ from metarepro.config.schema import Tasml
 from metarepro.experiments.cells import overridden
 from metarepro.experiments.regression_runs import STACK, Trained
 from metarepro.experiments.study import SQUARED_ERROR, Study
-from metarepro.registry import LEARNERS
+from metarepro.registry import LEARNERS, ON_EMBEDDINGS
 from metarepro.store.runs import Run
 from metarepro.store.scores import TARGETS_PER_SHARD_UNIT
 
@@ -51,12 +51,14 @@ class Chain:
 
     @cached_property
     def setup(self) -> dict[str, Component]:
-        learners = self.study.names.tasml_learners
-        ridge = LEARNERS["ridge"].with_options(penalty=self.tasml.ridge)
+        learner = LEARNERS["ridge"].with_options(penalty=self.tasml.ridge)
+        if self.learner:
+            learner = self.study.names.tasml_learners[self.learner]
+            learner = ON_EMBEDDINGS.get(self.learner, learner).with_options(**learner.options)
         return {
             "source": self.episodes(self.tasml.centre),
             "model": Component("metarepro.models.residual", "ResidualModel", {"context": 100}),
-            "learner": learners[self.learner] if self.learner else ridge,
+            "learner": learner,
             "loss": self.loss,
         }
 

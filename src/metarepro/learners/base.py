@@ -53,10 +53,12 @@ class Learner(ABC):
     def part_of(self, params: Params) -> Params:
         return {name: params[name] for name in self.model.parts[self.part]}
 
+    def for_each_task(self, params: Params, tasks: int) -> Params:
+        """The adapted part, as (..., tasks, *shape)."""
+        part = self.part_of(params)
+        return {name: value.expand(*value.shape[:-3], tasks, *value.shape[-2:]) for name, value in part.items()}
+
     def gradient(self, params: Params, points: Points) -> Params:
         """Each task's gradient of its own loss on `points`, for the adapted part: (..., tasks, *shape)."""
-        per_task = {
-            name: value.expand(*value.shape[:-3], len(points.x), *value.shape[-2:])
-            for name, value in self.part_of(params).items()
-        }
+        per_task = self.for_each_task(params, len(points.x))
         return torch.func.grad(lambda part: self.loss(self.model(params | part, points.x), points.y).sum())(per_task)

@@ -24,15 +24,23 @@ class Residual:
             params["context"] = torch.zeros(1, self.context)
         return params
 
+    def times(self, params: Params, name: str, x: Tensor) -> Tensor:
+        """x W. A task's own change to W may be given as factors, inputsᵀ moves; a probe is added to the product."""
+        x = lowered(x, self.precision)
+        y = x @ lowered(params[name], self.precision)
+        if f"{name}.moves" in params:
+            inputs, moves = (lowered(params[f"{name}.{factor}"], self.precision) for factor in ("inputs", "moves"))
+            y = y + (x @ inputs.mT) @ moves
+        return y + params[f"{name}.probe"] if f"{name}.probe" in params else y
+
     def hidden(self, params: Params, x: Tensor) -> Tensor:
-        inner = lowered(x, self.precision) @ lowered(params["first"], self.precision)
+        inner = self.times(params, "first", x)
         if self.context:
             inner = lowered(inner + params["context"] @ params["context_weight"], self.precision)
         return relu(inner)
 
     def __call__(self, params: Params, x: Tensor) -> Tensor:
-        second = params["second"]
-        return x.to(second.dtype) + self.hidden(params, x) @ lowered(second, self.precision)
+        return x.to(params["second"].dtype) + self.times(params, "second", self.hidden(params, x))
 
 
 class ResidualModel(Model):

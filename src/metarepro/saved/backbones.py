@@ -49,7 +49,7 @@ def restored_backbone(backbone: dict[str, Any], weights: Params) -> Callable[[np
         network.eval()
         return lambda images: network(network_input(images, CPU))
     try:
-        from metarepro.stages.hub_features import hub_embedder
+        from metarepro.models.hub import hub_embedder
     except ModuleNotFoundError:
         raise InputError("This model's backbone needs Hugging Face's library: pip install 'transformers>=5'.") from None
     with TemporaryDirectory() as folder:

@@ -15,9 +15,9 @@ from metarepro.data.table_tasks import TableTasks
 from metarepro.saved.backbones import stored_backbone
 from metarepro.saved.bank import small_bank
 from metarepro.saved.files import write_model
-from metarepro.stages.choose import CHOICE_FILE
 from metarepro.store.code import add_plugin_folder
 from metarepro.store.runs import from_json
+from metarepro.store.scores import CHOICE_FILE
 from metarepro.tensors import Params
 from metarepro.training.selection import Opened, best_on_validation
 

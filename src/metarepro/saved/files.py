@@ -16,14 +16,14 @@ from safetensors.torch import save
 from metarepro.component import Component
 from metarepro.errors import InputError
 from metarepro.plugins import registered
-from metarepro.registry import LEARNERS
+from metarepro.registry import LEARNERS, ON_EMBEDDINGS
 from metarepro.store.files import replacing
 from metarepro.tensors import Params
 
 FORMAT = 1
 KEY = "metarepro"
 ALLOWED = {
-    "learner": {(learner.module, learner.factory) for learner in LEARNERS.values()},
+    "learner": {(learner.module, learner.factory) for learner in [*LEARNERS.values(), *ON_EMBEDDINGS.values()]},
     "model": {
         ("metarepro.models.mlp", "mlp"),
         ("metarepro.models.residual", "ResidualModel"),

@@ -12,10 +12,10 @@ from metarepro.config.loading import load, read_preset
 from metarepro.errors import InputError, some
 from metarepro.experiments.models import Models
 from metarepro.experiments.study import Study
+from metarepro.jobs.runner import carry_out
 from metarepro.locations import PRESETS
 from metarepro.saved.export import export_all
 from metarepro.saved.model import SavedModel
-from metarepro.store.job import carry_out
 from metarepro.store.runs import Run
 
 

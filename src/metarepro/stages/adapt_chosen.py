@@ -5,8 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from metarepro.stages.adapt import target_scores
-from metarepro.stages.choose import CHOICE_FILE
-from metarepro.store.scores import write_scores
+from metarepro.store.scores import CHOICE_FILE, write_scores
 
 
 def run(out: Path, *, choice: Path, candidates: list[dict[str, Any]], **placement: Any) -> None:

@@ -7,9 +7,7 @@ from pathlib import Path
 from statistics import fmean
 
 from metarepro.progress import log
-from metarepro.store.scores import read_scores
-
-CHOICE_FILE = "choice.json"
+from metarepro.store.scores import CHOICE_FILE, read_scores
 
 
 def run(out: Path, *, trials: list[Path], descriptions: list[str]) -> None:

@@ -113,7 +113,7 @@ class Run:
         return self.extras.get("device", "cpu") != "cpu" and self.settings.get("steps") != 0
 
     def job(self) -> dict[str, Any]:
-        """All that `metarepro.store.job` needs to carry out this run."""
+        """All that `metarepro.jobs.runner` needs to carry out this run."""
 
         def located(leaf: Run | DataFile | Path) -> dict[str, str]:
             if isinstance(leaf, Run):

@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any
 
 SCORES_FILE = "scores.csv"
+# Which candidate had the best scores on validation targets.
+CHOICE_FILE = "choice.json"
 # Targets are dealt to shards in units of this many, which a GPU trains together and a CPU's stacks divide.
 TARGETS_PER_SHARD_UNIT = 10
 

@@ -12,10 +12,16 @@ aten = torch.ops.aten
 
 # A float32 product with a side this short is faster as a broadcast sum, which fuses with its neighbours.
 THIN = 4
+# Up to this many multiplications, a CPU finishes in float32 before its bfloat16 library has started.
+SMALL = 2**19
+# On a CPU, the code generated for these is four times slower than torch's own.
+POOLING = (aten.max_pool2d_with_indices.default, aten.max_pool2d_with_indices_backward.default)
 WARM_UP_STEPS = 2
 
 
-def thin_product(left: Tensor, right: Tensor) -> Any:
+def cheaper_product(left: Tensor, right: Tensor) -> Any:
+    if left.dtype == torch.bfloat16 and left.is_cpu and left.numel() * right.shape[-1] <= SMALL:
+        return (left.float() @ right.float()).bfloat16()
     if left.dtype != torch.float32 or min(*left.shape[-2:], right.shape[-1]) > THIN:
         return NotImplemented
     if right.shape[-1] > THIN:
@@ -32,7 +38,7 @@ def opaque(operator: Any) -> Any:
         lambda *arguments: operator(*arguments)
     )
     twin.register_fake(lambda *arguments: operator(*arguments))
-    return twin
+    return getattr(torch.ops.metarepro, name).default
 
 
 def compiled(function: Step, examples: list[Tensor]) -> Step:
@@ -45,19 +51,22 @@ def compiled(function: Step, examples: list[Tensor]) -> Step:
     import torch._inductor
     from torch.fx.experimental.proxy_tensor import make_fx
 
-    replacements = {aten.mm.default: thin_product, aten.bmm.default: thin_product}
-    # Sums must keep their order from run to run, which the GPU's autotuner would not.
-    options: dict[str, Any] = {"size_asserts": False, "deterministic": True}
-    if examples[0].is_cpu:
-        options = {"size_asserts": False, "compile_threads": 1}
-    graph = make_fx(function, replacements)(*(tensor.clone() for tensor in examples))
+    products = {aten.mm.default: cheaper_product, aten.bmm.default: cheaper_product}
+    graph = make_fx(function, products)(*(tensor.clone() for tensor in examples))
     graph.graph.eliminate_dead_code()
-    for node in graph.graph.nodes if examples[0].is_cpu else ():
-        # Generated pooling code is four times slower than torch's.
-        if node.target in (aten.max_pool2d_with_indices.default, aten.max_pool2d_with_indices_backward.default):
-            node.target = opaque(node.target)._opoverload
+    # Sums must keep their order from run to run, which the GPU's autotuner would not.
+    options: dict[str, Any] = {"deterministic": True}
+    if examples[0].is_cpu:
+        pooling = [node for node in graph.graph.nodes if node.target in POOLING]
+        for node in pooling:
+            node.target = opaque(node.target)
+        # Calling the kernels from C++ saves up to a tenth of a small step. A step on images is not small.
+        options = {"compile_threads": 1, "cpp_wrapper": not pooling}
+    for node in graph.graph.nodes:
+        # The C++ wrapper would take the tracer's notes on shapes for its own.
+        node.meta.clear()
     graph.recompile()
-    return torch._inductor.compile(graph, list(examples), options)
+    return torch._inductor.compile(graph, list(examples), options | {"size_asserts": False})
 
 
 def captured(function: Step, examples: list[Tensor], state: list[Tensor]) -> Step:

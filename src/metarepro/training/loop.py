@@ -23,6 +23,8 @@ from metarepro.training.step import State, initial_state, next_state
 
 # Tasks and noise are drawn for this many steps at a time, from a stream keyed by run and block.
 BLOCK = 100
+# Small tasks are built for several steps in one call, as far as they stay in the cache.
+NUMBERS_PER_BUILD = 2**16
 # Compiling takes from 5 seconds to a minute or two, which about this many steps repay.
 STEPS_WORTH_COMPILING = 2000
 # A GPU's uncompiled step is already a single CUDA graph, and has less to gain.
@@ -71,8 +73,8 @@ class Trainer:
             recipes, noise = self.draw_block(runs, range(first, first + BLOCK))
             advance = advance or self.advancer(state, recipes[0], noise[0])
             remaining = range(max(first, done), min(first + BLOCK, steps))
-            for index in remaining:
-                advance(recipes[index - first], noise[index - first])
+            window = slice(remaining.start - first, remaining.stop - first)
+            for index, _ in zip(remaining, advance(recipes[window], noise[window]), strict=True):
                 if (step := index + 1) in pauses or step == steps:
                     yield step, state
                 if checkpoint and step < steps:
@@ -93,19 +95,26 @@ class Trainer:
         windows = sent(np.stack(normal), self.device).unfold(1, size, 1)
         return sent(recipes, self.device), windows.transpose(0, 1).unflatten(-1, shape)
 
-    def advancer(self, state: State, recipes: Tensor, noise: Tensor) -> Callable[[Tensor, Tensor], None]:
-        """One step of `state`, as a function of recipes and noise shaped like those given."""
+    def advancer(self, state: State, recipes: Tensor, noise: Tensor) -> Callable[[Tensor, Tensor], Iterator[None]]:
+        """Steps `state` through a block of recipes and noise, yielding after each step. Those given are one step's."""
         leaves, stacked = tree.tree_leaves(state), len(recipes)
         weights = torch.tensor(self.task_weights, device=self.device)
+        structure = tree.tree_structure((state, example := self.source.build(recipes), noise))
+        at_once = max(1, NUMBERS_PER_BUILD // (example.support.x.numel() + example.query.x.numel()))
 
-        def advance(recipes: Tensor, noise: Tensor) -> None:
-            tasks = self.source.build(recipes)
-            inputs = [*leaves, *(tensor.contiguous() for tensor in (*tasks.support, *tasks.query, noise)), weights]
-            if stacked not in self.steppers:
-                self.steppers[stacked] = self.stepper(tree.tree_structure((state, tasks, noise)), inputs)
-            self.steppers[stacked](*inputs)
+        def advance(recipes: Tensor, noise: Tensor) -> Iterator[None]:
+            for some_recipes, some_noise in zip(recipes.split(at_once), noise.split(at_once), strict=True):
+                support, query = self.source.build(some_recipes)
+                for *batch, own_noise in zip(*(t.contiguous() for t in (*support, *query)), some_noise, strict=True):
+                    inputs = [*leaves, *batch, own_noise.contiguous(), weights]
+                    if stacked not in self.steppers:
+                        self.steppers[stacked] = self.stepper(structure, inputs)
+                    yield self.steppers[stacked](*inputs)
 
-        return captured(advance, [recipes, noise], leaves) if self.device.type == "cuda" else advance
+        if self.device.type != "cuda":
+            return advance
+        replay = captured(lambda recipes, noise: next(advance(recipes[None], noise[None])), [recipes, noise], leaves)
+        return partial(map, replay)
 
     def stepper(self, structure: tree.TreeSpec, examples: list[Tensor]) -> Callable[..., None]:
         def step(*leaves: Tensor) -> None:

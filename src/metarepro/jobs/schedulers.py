@@ -1,6 +1,6 @@
 """Submitting, watching and cancelling jobs on PBS, SGE, LSF or Slurm, for the generic profile.
 
-Run as `python -m metarepro.cluster.schedulers submit JOBSCRIPT | status ID | cancel ID...`.
+Run as `python -m metarepro.jobs.schedulers submit JOBSCRIPT | status ID | cancel ID...`.
 """
 
 import json

@@ -10,8 +10,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from metarepro.cluster.cards import take_card
 from metarepro.errors import InputError
+from metarepro.jobs.cards import take_card
 from metarepro.progress import log
 from metarepro.store import code
 from metarepro.store.checkpoint_file import CHECKPOINT_FILE, read_checkpoint
