@@ -69,7 +69,8 @@ def images(size, device, scratch):
     yield "ours", ours.images(size, store, steps, device, fast_precision(device)), steps
     if size.method == "maml":
         pictures = np.array(LabelledSet(store).x).reshape(-1, 20, size.side, size.side, 3)
-        yield "ours, not compiled", ours.images(size, store, steps, device, fast_precision(device), 0), steps
+        if device.type == "cpu":
+            yield "ours, not compiled", ours.images(size, store, steps, device, fast_precision(device), 0), steps
         yield "higher", peer_higher.maml(size, pictures, steps, device), steps
 
 

@@ -101,7 +101,7 @@ def test_a_gpu_trains_and_scores_as_the_cpu_does_and_repeats_itself(tmp_path, wo
 
 
 @needs_gpu
-@pytest.mark.parametrize("work", ["sine-lava", "sine-platipus", "images-anil", "tasml-ridge"])
+@pytest.mark.parametrize("work", ["sine-lava", "sine-platipus", "images-maml", "tasml-ridge"])
 def test_the_compiled_gpu_step_is_the_cpus(tmp_path, work):
     compiled = training(work, tmp_path, use_device("cuda"), planned_steps=GPU_STEPS_WORTH_COMPILING)
     assert_gradients_agree(trained(*compiled, 2), trained(*training(work, tmp_path, CPU), 2), 0.01)

@@ -116,6 +116,12 @@ class Trainer:
         replay = captured(lambda recipes, noise: next(advance(recipes[None], noise[None])), [recipes, noise], leaves)
         return partial(map, replay)
 
+    def is_worth_compiling(self) -> bool:
+        if self.device.type != "cuda":
+            return self.planned_steps >= STEPS_WORTH_COMPILING
+        # Triton 3.6 fails on MAML's step through Conv-4, so images stay with the plain CUDA graph.
+        return self.planned_steps >= GPU_STEPS_WORTH_COMPILING and not isinstance(self.source.inputs, tuple)
+
     def stepper(self, structure: tree.TreeSpec, examples: list[Tensor]) -> Callable[..., None]:
         def step(*leaves: Tensor) -> None:
             *stacked, weights = leaves
@@ -128,7 +134,7 @@ class Trainer:
             for old, new in zip(stacked, tree.tree_leaves(updated), strict=False):
                 old.copy_(new)
 
-        if self.planned_steps < (GPU_STEPS_WORTH_COMPILING if examples[0].is_cuda else STEPS_WORTH_COMPILING):
+        if not self.is_worth_compiling():
             return step
         if not can_compile(self.device):
             log.warning("No C++ compiler or no Python headers: training without compiling, several times slower.")
