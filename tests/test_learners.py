@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.testing import assert_close
 
-from metarepro.learners.linalg import solve
+from metarepro.learners.linalg import ridge, solve
 from metarepro.randomness import stream
 from metarepro.registry import LEARNERS
 from metarepro.tensors import Points, Tasks
@@ -118,3 +118,11 @@ def test_solve_agrees_with_lapack(size, columns, seed):
 def test_a_singular_system_spoils_only_its_own_task():
     solution = solve(torch.stack([torch.eye(6), torch.zeros(6, 6)]), torch.ones(2, 6, 1))
     assert (solution[0] == 1).all() and solution[1].isnan().all()
+
+
+@given(scale=st.sampled_from([1e2, 1e4, 1e8]), seed=st.integers(0, 100))
+def test_ridge_survives_huge_features_of_low_rank(scale, seed):
+    generator = torch.Generator().manual_seed(seed)
+    basis, mixing = torch.randn(20, 2, generator=generator), torch.randn(2, 64, generator=generator)
+    features, y = scale * basis @ mixing, basis[:, :1]
+    assert_close(features @ ridge(features, y, 0.1), y, atol=0.01, rtol=0)

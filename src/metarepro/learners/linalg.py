@@ -7,13 +7,15 @@ from torch import Tensor
 
 # Up to this size, elimination written out in tensor operations fuses with its neighbours and beats LAPACK.
 UNROLLED = 4
+# A bound on the rounding of a Gram matrix, in units of its trace times the precision.
+ROUNDING = 4
 
 
 def identity(like: Tensor) -> Tensor:
     return torch.eye(like.shape[-1], dtype=like.dtype, device=like.device)
 
 
-def damped(matrix: Tensor, damping: float) -> Tensor:
+def damped(matrix: Tensor, damping: Tensor | float) -> Tensor:
     return matrix + damping * identity(matrix)
 
 
@@ -40,7 +42,9 @@ def solve(matrix: Tensor, right: Tensor) -> Tensor:
 
 def ridge(features: Tensor, y: Tensor, penalty: float) -> Tensor:
     """argmin ‖XW − Y‖² + penalty ‖W‖², (..., features, outputs), through the smaller of its two systems."""
-    points, width = features.shape[-2:]
-    if points <= width:
-        return (solve(damped(features @ features.mT, penalty), y).mT @ features).mT
-    return solve(damped(features.mT @ features, penalty), features.mT @ y)
+    is_wide = features.shape[-2] <= features.shape[-1]
+    gram = features @ features.mT if is_wide else features.mT @ features
+    # Learned features can grow until rounding in their Gram matrix outweighs the penalty, and the solve would fail.
+    rounding = ROUNDING * torch.finfo(gram.dtype).eps * (gram * identity(gram)).sum((-2, -1), keepdim=True)
+    system = damped(gram, rounding.clamp(min=penalty))
+    return (solve(system, y).mT @ features).mT if is_wide else solve(system, features.mT @ y)
