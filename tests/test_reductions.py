@@ -41,7 +41,7 @@ def test_lava_on_the_head_without_damping_is_least_squares():
 
 def test_the_hessian_factors_give_each_points_hessian():
     learner, params = small_learner("lava")
-    factors = hessian_factors(learner.model, params, TASKS.support.x)[0]
+    factors = hessian_factors(learner, params, TASKS.support.x)[0]
     for factor, x, y in zip(factors, TASKS.support.x[0], TASKS.support.y[0], strict=True):
         wanted = torch.func.hessian(lambda c, x=x, y=y: (literal.network(params, c, x) - y).square().mean())
         assert_close(factor.T @ factor, wanted(params["context"][0]))

@@ -72,6 +72,8 @@ class TrainedOnImages:
             notes.append("Transductive: batch norm uses the queries' own statistics, so they affect each other.")
         if "inner_steps" in options:
             notes.append(f"Inner steps × rate: {options['inner_steps']} × {options['inner_rate']:g}.")
+        if grid.method_steps:
+            notes.append(f"{self.steps:,} steps.")
         return [*notes, f"{grid.ways}-way. A step is {grid.batch} tasks with {grid.queries} queries a class."]
 
 

@@ -1,3 +1,0 @@
-name: sine_full
-extends: paper
-lava: {datasets: [sine], methods: [lava, cavia]}
