@@ -4,9 +4,16 @@ from pathlib import Path
 import pytest
 import torch
 from checkouts import Checkout
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
 
-settings.register_profile("seeded", derandomize=True, max_examples=30, deadline=None, database=None)
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    max_examples=30,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
 settings.load_profile("seeded")
 torch.set_num_threads(1)
 

@@ -10,8 +10,8 @@ from metarepro.conditioning import clusters
 from metarepro.conditioning.finetuning import Neighbours, draw_batches, top_tasks
 from metarepro.conditioning.kernels import task_weights
 from metarepro.conditioning.signatures import signatures
-from metarepro.stages import adapt, adapt_chosen, bank, choose, weights
-from metarepro.store.scores import join_scores, read_scores, write_scores
+from metarepro.stages import adapt, adapt_chosen, bank, choose, join, weights
+from metarepro.store.scores import read_scores, write_scores
 
 KERNELS = {
     "gaussian": (50, lambda a, b: np.exp(-50 * cdist(a, b, "sqeuclidean"))),
@@ -85,7 +85,8 @@ def adaptation(tmp_path):
 
 
 @pytest.mark.parametrize("stack", [1, 2])
-def test_scores_do_not_depend_on_the_number_of_shards(adaptation, stack):
+def test_scores_do_not_depend_on_the_number_of_shards(adaptation, stack, monkeypatch):
+    monkeypatch.setattr(adapt, "TARGETS_PER_SHARD_UNIT", 2)
     folder, settings = adaptation
     settings["conditioning"]["stack"] = stack
     results = []
@@ -93,20 +94,20 @@ def test_scores_do_not_depend_on_the_number_of_shards(adaptation, stack):
         shards = [folder(f"{index}-of-{count}") for index in range(count)]
         for index, shard in enumerate(shards):
             adapt.run(shard, **settings, split="test", device="cpu", shard=(index, count))
-        join_scores(joined := folder(f"joined-{count}"), shards)
+        join.run(joined := folder(f"joined-{count}"), shards=shards)
         results.append(read_scores(joined))
     assert results[0] == results[1] and len({row["value"] for row in results[0]}) > 5
 
 
 def test_a_targets_queries_do_not_reach_its_fine_tuning(adaptation, monkeypatch):
-    _, settings = adaptation
+    folder, settings = adaptation
     tuned = []
     monkeypatch.setattr(adapt, "task_scores", lambda _, params, *rest: tuned.append(params["first"].clone()) or [0])
-    list(adapt.target_scores(**settings, split="test", device="cpu"))
+    adapt.run(folder("before"), **settings, split="test", device="cpu")
     targets = np.load(settings["bank"] / "test.npy")
     targets[:, 10:] = targets[::-1, 10:].copy()
     np.save(settings["bank"] / "test.npy", targets)
-    list(adapt.target_scores(**settings, split="test", device="cpu"))
+    adapt.run(folder("after"), **settings, split="test", device="cpu")
     before, after = torch.stack(tuned).chunk(2)
     assert torch.equal(before, after) and not torch.equal(before[0], before[-1])
 

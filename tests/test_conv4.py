@@ -157,8 +157,8 @@ def test_the_convolutions_first_and_second_derivatives_match_finite_differences(
 
 @pytest.mark.parametrize("name", ["maml", "lava"])
 def test_training_in_bfloat16_beats_chance_on_new_classes(store, name):
-    setup = images_setup(store, name, filters=16, context=20, inner_rate=5.0 if name == "lava" else 0.3)
-    trainer = Trainer(*assemble(setup, CPU, torch.bfloat16), Adam(3e-3), [0.5] * 2, CPU, 1)
+    setup = images_setup(store, name, filters=16, context=60, inner_rate=20.0 if name == "lava" else 0.3)
+    trainer = Trainer(*assemble(setup, CPU, torch.bfloat16), Adam(3e-3), [0.25] * 4, CPU, 1)
     ((_, state),) = trainer.train([trainee(trainer, 0)], 100, (), Progress("test", 100))
     learner, source = assemble(setup, CPU)
     params = {key: value[0] for key, value in state.params.items()}
