@@ -60,8 +60,9 @@ def compiled(function: Step, examples: list[Tensor]) -> Step:
         pooling = [node for node in graph.graph.nodes if node.target in POOLING]
         for node in pooling:
             node.target = opaque(node.target)
-        # Calling the kernels from C++ saves up to a tenth of a small step. A step on images is not small.
-        options = {"compile_threads": 1, "cpp_wrapper": not pooling}
+        # Calling the kernels from C++ saves up to a tenth of a small step. It has no direct call for these kernels.
+        needs_python = pooling or any("linalg" in str(node.target) for node in graph.graph.nodes)
+        options = {"compile_threads": 1, "cpp_wrapper": not needs_python}
     for node in graph.graph.nodes:
         # The C++ wrapper would take the tracer's notes on shapes for its own.
         node.meta.clear()
