@@ -4,7 +4,6 @@ returns its measurement, as text.
 
 import io
 import json
-import os
 import subprocess
 import sys
 import time
@@ -32,6 +31,12 @@ from metarepro.training.evaluation import task_scores
 from metarepro.training.hardware import fast_precision
 from metarepro.training.setup import assemble, initial_params
 
+MEASURE = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 CPU = torch.device("cpu")
 BRIEF_LAVA = {"shots": [10], "methods": ["lava"], "seeds": 1, "steps": 5, "context": 8, "validation_tasks": 5}
 BRIEF_TASML = {"shots": [5], "methods": ["tasml"], "pretrain_steps": 1, "validation_tasks": 1}
@@ -45,11 +50,9 @@ def seconds(function, *arguments):
 
 def process(command, folder):
     """Seconds, and the peak memory in MB of the largest process."""
-    started = time.perf_counter()
-    with subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as child:
-        _, status, usage = os.wait4(child.pid, 0)
-    assert status == 0, command
-    return time.perf_counter() - started, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+    # Through a small process, since a child's peak starts at its parent's size.
+    took, peak = subprocess.check_output([sys.executable, "-c", MEASURE, *command], cwd=folder).split()
+    return float(took), int(peak) / (1e6 if sys.platform == "darwin" else 1e3)
 
 
 def job(run, scratch):
@@ -103,6 +106,7 @@ def extracting(side, scratch):
 def evaluating(make_setup, tasks, scratch):
     learner, source = assemble(make_setup(scratch), CPU)
     recipes = source.sample(stream(0), tasks, "test")
+    task_scores(learner, initial_params(learner, 0), source, recipes[:1], CPU)  # which imports more of torch
     took = seconds(task_scores, learner, initial_params(learner, 0), source, recipes, CPU)
     return f"{1000 * took / tasks:.2g} ms a task"
 

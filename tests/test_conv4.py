@@ -165,11 +165,20 @@ def test_training_in_bfloat16_beats_chance_on_new_classes(store, name):
     assert task_scores(learner, params, source, source.sample(stream(0), 50, "test"), CPU).mean() > 55
 
 
-@pytest.mark.skipif(not can_compile(CPU), reason="no C++ compiler")
-def test_the_compiled_step_is_the_eager_one(store):
-    moments = []
-    for planned_steps in (1, STEPS_WORTH_COMPILING):
-        trainer = Trainer(*assemble(images_setup(store, "anil"), CPU), Adam(1e-3), [1.0], CPU, planned_steps)
-        ((_, state),) = trainer.train([trainee(trainer, 0)], 1, (), Progress("test", 1))
-        moments.append(state.mean)
-    assert_close(*moments, rtol=1e-3, atol=1e-6)
+@pytest.mark.parametrize(
+    ("name", "planned_steps"),
+    [
+        *((name, 1) for name in ("platipus", "vfml")),
+        pytest.param(
+            "anil", STEPS_WORTH_COMPILING, marks=pytest.mark.skipif(not can_compile(CPU), reason="no C++ compiler")
+        ),
+    ],
+)
+def test_a_step_task_by_task_and_compiled_is_the_plain_one(store, name, planned_steps):
+    states = []
+    for planned, points_per_chunk in [(1, 1000), (planned_steps, 1)]:
+        trainer = Trainer(*assemble(images_setup(store, name), CPU), Adam(1e-5), [0.3, 0.7], CPU, planned)
+        trainer.source.points_per_chunk = points_per_chunk
+        ((_, state),) = trainer.train([trainee(trainer, 0)], 2, (), Progress("test", 2))
+        states.append(state)
+    assert_close(*states, rtol=1e-2, atol=1e-4)

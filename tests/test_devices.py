@@ -64,6 +64,8 @@ class OnlyMeta(TorchDispatchMode):
 @pytest.mark.parametrize("work", WORK)
 def test_a_step_has_no_cpu_tensor_and_no_synchronisation(tmp_path, work):
     trainer, runs = training(work, tmp_path, torch.device("meta"), torch.bfloat16)
+    if work == "images-platipus":
+        trainer.source.points_per_chunk = 1  # so that the step goes task by task
     state = trained(trainer, runs, 2)
     recipes, noise = trainer.draw_block(runs, range(100))
     advance = trainer.advancer(state, recipes[0], noise[0])

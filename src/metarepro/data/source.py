@@ -26,6 +26,10 @@ class TaskSource(ABC):
     metric: str
     points_per_chunk = POINTS_PER_CHUNK
 
+    @property
+    def holds_images(self) -> bool:
+        return isinstance(self.inputs, tuple)
+
     @abstractmethod
     def sample(self, rng: np.random.Generator, count: int, split: str) -> np.ndarray:
         """Recipes, (count, points, columns)."""

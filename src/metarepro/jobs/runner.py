@@ -21,7 +21,12 @@ from metarepro.store.records import new_record
 from metarepro.store.runs import RECORD, RUNS, from_json
 
 # Keeps glibc from returning each step's buffers to the system, only to fault them in again on the next.
-JOB_ENVIRONMENT = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**29)}
+# Those that are too large to keep, as on images, come in huge pages.
+JOB_ENVIRONMENT = {
+    "THP_MEM_ALLOC_ENABLE": "1",
+    "MALLOC_MMAP_THRESHOLD_": str(2**25),
+    "MALLOC_TRIM_THRESHOLD_": str(2**29),
+}
 # Snakemake deletes a job's output when it starts the job again, as it does when an earlier Snakemake was killed
 # and left the job running. With this copy, that costs no training.
 SPARE_RECORD = ".run.json"

@@ -16,10 +16,11 @@ from metarepro.progress import Progress, log
 from metarepro.randomness import stream
 from metarepro.tensors import Params
 from metarepro.training.checkpoints import Checkpoint
-from metarepro.training.compilation import captured, compiled
+from metarepro.training.compilation import Step, captured, compiled
 from metarepro.training.hardware import can_compile, sent
 from metarepro.training.optimiser import Adam
-from metarepro.training.step import State, initial_state, next_state
+from metarepro.training.step import State, initial_state
+from metarepro.training.steppers import task_by_task, whole_batch
 
 # Tasks and noise are drawn for this many steps at a time, from a stream keyed by run and block.
 BLOCK = 100
@@ -48,7 +49,7 @@ class Trainer:
     device: torch.device
     # All steps of the whole cell, so that sharding it cannot change how it is computed.
     planned_steps: int
-    steppers: dict[int, Callable[..., None]] = field(default_factory=dict)
+    steppers: dict[int, Step] = field(default_factory=dict)
 
     def train(
         self,
@@ -116,25 +117,17 @@ class Trainer:
         replay = captured(lambda recipes, noise: next(advance(recipes[None], noise[None])), [recipes, noise], leaves)
         return partial(map, replay)
 
-    def is_worth_compiling(self) -> bool:
-        if self.device.type != "cuda":
-            return self.planned_steps >= STEPS_WORTH_COMPILING
+    def stepper(self, structure: tree.TreeSpec, examples: list[Tensor]) -> Step:
+        points = len(self.task_weights) * (self.source.support_size + self.source.query_size)
+        is_large = self.source.holds_images and points > self.source.points_per_chunk
+        make = task_by_task if is_large else whole_batch
+        return make(self.learner, self.optimiser, self.prepared, structure, examples)
+
+    def prepared(self, step: Step, examples: list[Tensor]) -> Step:
+        on_gpu = self.device.type == "cuda"
+        enough = GPU_STEPS_WORTH_COMPILING if on_gpu else STEPS_WORTH_COMPILING
         # Triton 3.6 fails on MAML's step through Conv-4, so images stay with the plain CUDA graph.
-        return self.planned_steps >= GPU_STEPS_WORTH_COMPILING and not isinstance(self.source.inputs, tuple)
-
-    def stepper(self, structure: tree.TreeSpec, examples: list[Tensor]) -> Callable[..., None]:
-        def step(*leaves: Tensor) -> None:
-            *stacked, weights = leaves
-            one_run = partial(next_state, self.learner, self.optimiser, task_weights=weights)
-            if len(stacked[0]) == 1:
-                stacked = [leaf[0] for leaf in stacked]
-            else:
-                one_run = torch.func.vmap(one_run)  # type: ignore[assignment]
-            updated = one_run(*tree.tree_unflatten(stacked, structure))
-            for old, new in zip(stacked, tree.tree_leaves(updated), strict=False):
-                old.copy_(new)
-
-        if not self.is_worth_compiling():
+        if self.planned_steps < enough or (on_gpu and self.source.holds_images):
             return step
         if not can_compile(self.device):
             log.warning("No C++ compiler or no Python headers: training without compiling, several times slower.")

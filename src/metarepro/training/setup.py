@@ -34,7 +34,7 @@ def assemble(setup: Setup, device: torch.device, precision: torch.dtype | None =
         learner: Learner = setup["learner"].build(model=network, loss=setup["loss"].build())
         return learner
 
-    if isinstance(source.inputs, tuple):
+    if source.holds_images:
         # An image network is cut where the adapted part begins, so it builds the learner itself.
         return model.build(source.inputs, source.outputs, precision=precision, learner_on=learner_on, part=part), source
     return learner_on(model.build(source.inputs, source.outputs, precision=precision)), source

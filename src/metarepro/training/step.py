@@ -31,15 +31,20 @@ def initial_state(learner: Learner, starts: list[Params], device: torch.device) 
     return State(params, mean, square, count, loss, torch.zeros_like(count, dtype=torch.bool))
 
 
-def next_state(
-    learner: Learner, optimiser: Adam, state: State, tasks: Tasks, noise: Tensor, task_weights: Tensor
-) -> State:
-    """For a single run, without the leading axis. The objective is Σ task_weights × outer losses."""
+def meta_gradient(
+    learner: Learner, state: State, tasks: Tasks, noise: Tensor, task_weights: Tensor
+) -> tuple[Params, Tensor]:
+    """The gradient and the value of Σ task_weights × outer losses. Here and below, for one run, without its axis."""
 
     def objective(trained: Params) -> Tensor:
         return (task_weights * learner.outer_loss(state.params | trained, tasks, noise)).sum()
 
-    slopes, loss = torch.func.grad_and_value(objective)({name: state.params[name] for name in state.mean})
+    # Not torch.func.grad, which keeps the whole backward pass in memory, to be differentiated again.
+    loss, pull_back, *_ = torch.func.vjp(objective, {name: state.params[name] for name in state.mean})
+    return pull_back(torch.ones_like(loss), retain_graph=False, create_graph=False)[0], loss
+
+
+def descended(learner: Learner, optimiser: Adam, state: State, tasks: Tasks, slopes: Params, loss: Tensor) -> State:
     params, mean, square, count = dict(state.params), {}, {}, state.steps + 1
     for name, slope in slopes.items():
         params[name], mean[name], square[name] = optimiser.update(
