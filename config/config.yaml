@@ -44,10 +44,14 @@ lava_variance: {tasks: 20, resamples: 50}
 lava_regression: {methods: [lava, cavia]}
 lava_images:
   datasets: [glyphs]
-  methods: [anil, cavia, maml, lava]
-  steps: 150
+  methods: [anil, boil, maml, lava]
+  options: {anil: {inner_steps: 1, inner_rate: 0.4}, maml: {inner_steps: 1, inner_rate: 0.4}}
+  shots: [5]
+  queries: 3
+  steps: 300
+  batch: 2
+  rate: 5e-3
   filters: 16
-  options: {maml: {inner_steps: 1, inner_rate: 0.4}}
   validations: 2
   validation_tasks: 40
   test_tasks: 100

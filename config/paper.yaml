@@ -95,7 +95,7 @@ lava_images:
   datasets: [mini_imagenet]
   methods: [anil, bmaml, boil, cavia, llama, maml, meta_sgd, platipus, lava]
   options: {}
-  ways: 5
+  ways: null
   shots: [1, 5]
   queries: 15
   seeds: 3

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 import yaml
 from builders import ROOT, image_bytes, write_files
-from checkouts import TINY_LAVA, TINY_TASML
+from checkouts import TINY_IMAGES, TINY_LAVA, TINY_TASML
 from own_data import ODD_NAMES, built_table, faces, planned, shops, table_source, write_birds
 
 import metarepro
@@ -18,7 +18,7 @@ from metarepro.reporting.table_files import read_table
 from metarepro.saved.training import finish
 
 GUIDE = (ROOT / "docs/own-data.md").read_text()
-TINY = {"lava": TINY_LAVA | {"seeds": 1}, "features": {"width": 4, "epochs": 1}}
+TINY = {"lava": TINY_LAVA | {"seeds": 1}, "features": {"width": 4, "epochs": 1}, "lava_images": TINY_IMAGES}
 TINY["tasml"] = TINY_TASML | {"methods": ["ls", "tasml"]}
 
 

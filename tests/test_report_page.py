@@ -159,6 +159,7 @@ def test_a_users_awkward_names_break_no_command(checkout):
         "features": {"width": 4, "epochs": 1},
         "tasml": TINY_TASML | {"ways": 2, "queries": 2, "methods": ["raw"]},
         "tasml_rate": {"bank": [8, 16], "seeds": 2, "targets": 5},
+        "lava_images": TINY_IMAGES | {"methods": ["anil"]},
     }
     checkout.snakemake("all", config=config)
     page = (checkout.folder / "results/mine/report.html").read_text(encoding="utf-8")

@@ -180,7 +180,7 @@ class Images(Section):
     datasets: Many[str] | None = None
     methods: Some[str]
     options: Options
-    ways: Annotated[Count, Field(ge=2)]
+    ways: Maybe[Annotated[Count, Field(ge=2)]]
     shots: Some[Count]
     queries: Count
     seeds: Count

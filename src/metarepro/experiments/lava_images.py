@@ -27,6 +27,7 @@ class TrainedOnImages:
     def __post_init__(self) -> None:
         self.grid, self.data = self.study.config.lava_images, self.study.data[self.dataset]
         grid = self.grid
+        self.ways = grid.ways or self.study.config.tasml.ways
         is_omniglot = self.data.built_in == "omniglot"
         defaults = IMAGE_OPTIONS | (OMNIGLOT_OPTIONS if is_omniglot else {})
         learner = self.study.names.configured("lava_images.options", grid.options)[self.method]
@@ -34,7 +35,7 @@ class TrainedOnImages:
             k: v for k, v in defaults.get(self.method, {}).items() if k not in grid.options.get(self.method, {})
         }
         self.learner = learner.with_options(**unchanged)
-        episodes = {"store": self.data.images, "ways": grid.ways, "shots": self.shots, "queries": grid.queries}
+        episodes = {"store": self.data.images, "ways": self.ways, "shots": self.shots, "queries": grid.queries}
         network = {"filters": grid.filters, "context": grid.context, "query_statistics": grid.query_statistics}
         self.setup = {
             "source": Component("metarepro.data.episodes", "TurnedEpisodes" if is_omniglot else "Episodes", episodes),
@@ -55,7 +56,7 @@ class TrainedOnImages:
             "seeds": [seed],
             "validation": {"every": -(-self.steps // grid.validations), "tasks": grid.validation_tasks},
         }
-        checked = self.data.checked_classes(grid.ways, max(grid.shots) + grid.queries)
+        checked = self.data.checked_classes(self.ways, max(grid.shots) + grid.queries)
         return Run("meta_train", settings, self.study.on_device, self.label, (checked,), memory_mb=self.memory_mb())
 
     def scored(self, seed: int) -> Run:
@@ -74,7 +75,7 @@ class TrainedOnImages:
             notes.append(f"Inner steps × rate: {options['inner_steps']} × {options['inner_rate']:g}.")
         if grid.method_steps:
             notes.append(f"{self.steps:,} steps.")
-        return [*notes, f"{grid.ways}-way. A step is {grid.batch} tasks with {grid.queries} queries a class."]
+        return [*notes, f"{self.ways}-way. A step is {grid.batch} tasks with {grid.queries} queries a class."]
 
 
 def image_datasets(study: Study) -> list[str]:
@@ -96,7 +97,7 @@ def lava_images(study: Study) -> Iterator[Cell]:
         labels = {"dataset": trained.dataset, "method": trained.method, "shots": trained.shots}
         runs = [trained.scored(seed) for seed in range(grid.seeds)]
         cell = Cell(labels, runs, trained.steps, "seeds" if grid.seeds > 1 else "tasks", notes=trained.notes())
-        if trained.data.built_in == "mini_imagenet" and grid.ways == 5:
+        if trained.data.built_in == "mini_imagenet" and trained.ways == 5:
             cell.paper = published.MINI_IMAGENET.get(trained.method, {}).get(trained.shots)
         if cell.paper:
             as_run = grid.model_copy(update={"steps": trained.steps})
