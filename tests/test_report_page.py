@@ -14,7 +14,7 @@ import matplotlib
 import numpy as np
 import pytest
 from builders import image_bytes, write_files
-from checkouts import TINY_LAVA, TINY_TASML
+from checkouts import TINY_IMAGES, TINY_LAVA, TINY_TASML
 from summaries import summary
 
 from metarepro.experiments.plan import TARGETS
