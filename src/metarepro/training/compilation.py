@@ -1,5 +1,6 @@
 """Turning a training step into one compiled graph, and on a GPU into one launch."""
 
+import re
 from collections.abc import Callable
 from functools import cache
 from typing import Any
@@ -61,7 +62,7 @@ def compiled(function: Step, examples: list[Tensor]) -> Step:
         for node in pooling:
             node.target = opaque(node.target)
         # Calling the kernels from C++ saves up to a tenth of a small step. It has no direct call for these kernels.
-        needs_python = pooling or any("linalg" in str(node.target) for node in graph.graph.nodes)
+        needs_python = pooling or any(re.search("linalg|median", str(node.target)) for node in graph.graph.nodes)
         options = {"compile_threads": 1, "cpp_wrapper": not needs_python}
     for node in graph.graph.nodes:
         # The C++ wrapper would take the tracer's notes on shapes for its own.
