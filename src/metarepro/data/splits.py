@@ -1,10 +1,12 @@
 """What trains, validates and tests: drawn by a seed, or in order of time."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from pathlib import Path
 
 import numpy as np
 
 from metarepro.data.labelled import SPLITS
+from metarepro.errors import InputError, some
 from metarepro.randomness import stream
 
 SPLIT_NAMES = {
@@ -38,3 +40,13 @@ def folded_parts(count: int, seed: int, folds: int) -> np.ndarray:
         parts[fold, shuffled[after % count]] = VAL
         parts[fold, shuffled[tested]] = TEST
     return parts
+
+
+def disjoint(parts: Mapping[str, Collection[str]], source: Path) -> dict[str, str]:
+    """The split of each class, given the classes of each split."""
+    splits: dict[str, str] = {}
+    for split, classes in parts.items():
+        if shared := splits.keys() & classes:
+            raise InputError(f"In {source}, {some(sorted(shared))} are in {split} and in another split.")
+        splits |= dict.fromkeys(classes, split)
+    return splits

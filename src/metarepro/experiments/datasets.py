@@ -17,6 +17,7 @@ from metarepro.store.runs import Run
 LARGEST_IMAGE = {"small": 64, "wrn_28_10": 84}
 LARGEST_HUB_IMAGE = 224
 MEASURED_CONTEXT = 8
+GLYPHS_NOTE = "Generated data: distorted letters and symbols."
 WINDOWS_NOTE = (
     "Split in time. Each window's first rows are its support. Windows count once for each task or, "
     "with under 20 tasks, once for each twentieth of the test period."
@@ -154,7 +155,7 @@ class Data:
             return ["Errors are in units of each output's variance on the training tasks."] if scaled else []
         if self.built_in in LEO_FOLDERS or self.entry.kind == "embeddings":
             return []
-        notes: list[str | Run] = ["Generated data: distorted letters and symbols."] if self.built_in == "glyphs" else []
+        notes: list[str | Run] = [GLYPHS_NOTE] if self.built_in == "glyphs" else []
         features = self.config.features
         if "/" in features.backbone:
             notes.append(f"The backbone is {features.backbone}, which may have seen the test classes.")

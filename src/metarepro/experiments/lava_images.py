@@ -8,6 +8,7 @@ from metarepro.component import Component
 from metarepro.errors import InputError
 from metarepro.experiments import published
 from metarepro.experiments.cells import Cell, departures
+from metarepro.experiments.datasets import GLYPHS_NOTE
 from metarepro.experiments.study import Study
 from metarepro.registry import IMAGE_OPTIONS, OMNIGLOT_OPTIONS
 from metarepro.store.runs import Run
@@ -68,7 +69,7 @@ class TrainedOnImages:
 
     def notes(self) -> list[str]:
         options, grid = self.learner.options, self.grid
-        notes = ["Generated data: distorted letters and symbols."] if self.data.built_in == "glyphs" else []
+        notes = [GLYPHS_NOTE] if self.data.built_in == "glyphs" else []
         if grid.query_statistics:
             notes.append("Transductive: batch norm uses the queries' own statistics, so they affect each other.")
         if "inner_steps" in options:

@@ -17,7 +17,7 @@ from metarepro.experiments.table_runs import IGNORES_SUPPORT, pooled_networks
 from metarepro.experiments.tasml_runs import Chain, RegressionChain
 from metarepro.store import code
 from metarepro.store.files import write_if_changed
-from metarepro.store.runs import Run, as_json, parts, write_job
+from metarepro.store.runs import Run, as_json, located, parts, write_job
 
 # The other methods of `tasml_accuracy` are controls. A saved `tasml` is `tasml_nearest` already.
 SAVED_METHODS = ["raw", "ls", "tasml", "tasml_tuned"]
@@ -132,7 +132,3 @@ class Models:
         """It changes exactly when the models' runs or the code that saves them do."""
         manifest = {"code": code.fingerprint(["metarepro.saved.export"]), "models": self.description()}
         write_if_changed(self.manifest, json.dumps(manifest))
-
-
-def located(leaf: Run | Path) -> dict[str, str]:
-    return {"$path": str(leaf.folder / leaf.product if isinstance(leaf, Run) else leaf)}

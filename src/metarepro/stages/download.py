@@ -10,6 +10,7 @@ from metarepro.data.downloads import explaining_failure, fetch
 from metarepro.data.pickles import read_pickle
 from metarepro.errors import InputError
 from metarepro.store.identity import file_checksum
+from metarepro.store.records import DOWNLOAD_CHECKSUMS
 
 
 def check_archive(path: Path, holds: str) -> None:
@@ -41,4 +42,4 @@ def check_pickle(path: Path, holds: str) -> None:
 def run(out: Path, *, url: str, sha256: str | None, holds: str, dataset: str) -> None:
     with explaining_failure(url, dataset):
         fetch(url, out / "data", sha256, partial(check_pickle if url.endswith(".pkl") else check_archive, holds=holds))
-    (out / "sha256.txt").write_text(file_checksum(out / "data") + "\n")
+    (out / DOWNLOAD_CHECKSUMS).write_text(file_checksum(out / "data") + "\n")

@@ -9,6 +9,7 @@ import numpy as np
 from metarepro.data.downloads import TIMEOUT_SECONDS, explaining_failure, fetch
 from metarepro.progress import Progress
 from metarepro.store.identity import file_checksum
+from metarepro.store.records import DOWNLOAD_CHECKSUMS
 
 
 def list_remote(url: str, ending: str) -> list[str]:
@@ -43,4 +44,4 @@ def run(out: Path, *, url: str, sha256: None, holds: str, dataset: str) -> None:
         for name in names:
             fetch(f"{url.rstrip('/')}/{name}", out / "data" / name, sha256, check_array)
             progress.advance(1)
-    (out / "sha256.txt").write_text("".join(f"{file_checksum(out / 'data' / name)}  {name}\n" for name in names))
+    (out / DOWNLOAD_CHECKSUMS).write_text("".join(f"{file_checksum(out / 'data' / name)}  {name}\n" for name in names))

@@ -7,7 +7,8 @@ import numpy as np
 from metarepro.data import labelled
 from metarepro.data.archives import Opener, list_files
 from metarepro.data.pickles import read_pickle
-from metarepro.errors import InputError, some
+from metarepro.data.splits import disjoint
+from metarepro.errors import InputError
 
 
 def read_classes(name: str, opener: Opener) -> dict[str, np.ndarray]:
@@ -28,17 +29,13 @@ def read_classes(name: str, opener: Opener) -> dict[str, np.ndarray]:
 def run(out: Path, *, sources: list[Path], folder: str) -> None:
     (source,) = sources
     files = list_files(source)
-    rows: dict[str, np.ndarray] = {}
-    splits: dict[str, str] = {}
+    parts = {}
     for split in labelled.SPLITS:
         wanted = f"{folder}/{split}_embeddings.pkl"
         # `path` may be the archive, or any folder down to the one that holds the three pickles.
         found = [name for name in files if (source.resolve() / name).match(wanted)]
         if len(found) != 1:
             raise InputError(f"{source} should hold one {wanted}, and holds {len(found)}.")
-        classes = read_classes(f"{found[0]} in {source}", files[found[0]])
-        if shared := classes.keys() & rows.keys():
-            raise InputError(f"In {source}, {some(sorted(shared))} are in {split} and in another split.")
-        rows |= classes
-        splits |= dict.fromkeys(classes, split)
-    labelled.write(out, rows, splits)
+        parts[split] = read_classes(f"{found[0]} in {source}", files[found[0]])
+    splits = disjoint(parts, source)
+    labelled.write(out, {name: parts[split][name] for name, split in splits.items()}, splits)

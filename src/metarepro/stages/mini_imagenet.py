@@ -12,8 +12,8 @@ from metarepro.data.image_files import ImageFile, list_images
 from metarepro.data.image_folders import write_images
 from metarepro.data.pickles import read_pickle
 from metarepro.data.sheets import TextSheet
-from metarepro.data.splits import SPLIT_NAMES
-from metarepro.errors import InputError, some
+from metarepro.data.splits import SPLIT_NAMES, disjoint
+from metarepro.errors import InputError
 
 SIZE = 84
 COLUMNS = ["filename", "label"]
@@ -23,15 +23,6 @@ def by_split(files: dict[PurePosixPath, Opener], suffix: str) -> dict[str, PureP
     """The files named like train.csv or mini-imagenet-cache-validation.pkl."""
     words = {name: name.stem.lower().rsplit("-")[-1] for name in files if name.suffix.lower() == suffix}
     return {SPLIT_NAMES[word]: name for name, word in words.items() if word in SPLIT_NAMES}
-
-
-def disjoint(names: dict[str, list[str]], source: Path) -> dict[str, str]:
-    splits: dict[str, str] = {}
-    for split, classes in names.items():
-        if shared := splits.keys() & classes:
-            raise InputError(f"In {source}, {some(sorted(shared))} are in {split} and in another split.")
-        splits |= dict.fromkeys(classes, split)
-    return splits
 
 
 def read_cache(name: object, opener: Opener) -> dict[str, np.ndarray]:
@@ -48,7 +39,7 @@ def read_cache(name: object, opener: Opener) -> dict[str, np.ndarray]:
 
 def write_caches(out: Path, caches: dict[str, tuple[object, Opener]], source: Path) -> None:
     parts = {split: read_cache(*cache) for split, cache in caches.items()}
-    splits = disjoint({split: list(part) for split, part in parts.items()}, source)
+    splits = disjoint(parts, source)
     labelled.write(out, {name: parts[split][name] for name, split in splits.items()}, splits)
 
 
@@ -79,7 +70,7 @@ def run(out: Path, *, sources: list[Path]) -> None:
     elif len(lists) == len(labelled.SPLITS):
         images = {file.name.name: file for file in list_images(source)}
         parts = {split: read_list(name, files[name], images) for split, name in lists.items()}
-        splits = disjoint({split: list(part) for split, part in parts.items()}, source)
+        splits = disjoint(parts, source)
         write_images(out, {name: parts[split][name] for name, split in splits.items()}, splits, SIZE)
     else:
         raise InputError(

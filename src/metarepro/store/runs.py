@@ -114,12 +114,6 @@ class Run:
 
     def job(self) -> dict[str, Any]:
         """All that `metarepro.jobs.runner` needs to carry out this run."""
-
-        def located(leaf: Run | DataFile | Path) -> dict[str, str]:
-            if isinstance(leaf, Run):
-                return {"$path": str(leaf.folder / leaf.product)}
-            return {"$path": str(leaf.path if isinstance(leaf, DataFile) else leaf)}
-
         job = {
             "name": self.name,
             "modules": self.modules,
@@ -131,6 +125,13 @@ class Run:
             "uses_gpu": self.uses_gpu,
         }
         return dict(as_json(job, located))
+
+
+def located(leaf: Run | DataFile | Path) -> dict[str, str]:
+    """The path that a job receives for it, as `from_json` reads it."""
+    if isinstance(leaf, Run):
+        return {"$path": str(leaf.folder / leaf.product)}
+    return {"$path": str(leaf.path if isinstance(leaf, DataFile) else leaf)}
 
 
 def unfinished(wanted: Iterable[Run]) -> dict[str, Run]:
