@@ -147,12 +147,23 @@ def test_omnipush_and_air_quality_download_and_run(checkout, tmp_path):
     assert (table["unit"] == "tasks").all() and table["n"].max() <= 5
 
 
-def test_timing_covers_lava_and_each_number_of_cavia_steps(checkout):
-    grid = {"degrees": [2], "shots": [5], "inner_steps": [1, 3], "steps": 3, "seeds": 2}
-    config = {"lava": TINY_LAVA | {"datasets": ["polynomial"]}, "lava_time_degree": grid}
-    assert re.search(r"rule time_steps:.*?threads: 2", checkout.snakemake("lava_time_degree", config=config), re.DOTALL)
-    seconds = checkout.table("lava_time_degree").query("metric == 'seconds' and mean > 0")
-    assert seconds[["method", "inner_steps"]].to_numpy().tolist() == [["lava", 1], ["cavia", 1], ["cavia", 3]]
+def test_timing_alone_takes_every_core_and_errors_come_from_ordinary_training(checkout):
+    grid = {"degrees": [3], "shots": [5], "inner_steps": [1, 3], "steps": 3, "seeds": 2}
+    lava = TINY_LAVA | {"datasets": ["polynomial"], "methods": ["lava"], "shots": [5], "steps": 3, "seeds": 2}
+    config = {"lava": lava, "lava_time_degree": grid}
+    output = checkout.snakemake("lava_time_degree", config=config)
+    assert re.findall(r"rule (\w+):\n(?:    .*\n)*?    threads: 2", output) == ["time_steps"]
+    table = checkout.table("lava_time_degree").query("mean > 0").set_index(["metric", "unit", "method", "inner_steps"])
+    assert table.index.tolist() == [
+        (*measure, *contender)
+        for measure in [("mse", "seeds"), ("seconds", "rounds")]
+        for contender in [("lava", 1), ("cavia", 1), ("cavia", 3)]
+    ]
+    assert table["n"].tolist() == [2] * 3 + [10] * 3 and table["mean"].is_unique
+
+    output = checkout.snakemake("lava_regression", config=config)
+    assert "meta_train-polynomial-no_adaptation" in output and "meta_train-polynomial-lava" not in output
+    assert checkout.table("lava_regression")["mean"][0] == table["mean"].iloc[0]
 
 
 def test_small_classes_stop_the_run_before_any_training(checkout):

@@ -12,7 +12,7 @@ class Cell:
     labels: dict[str, Any]
     runs: list[Run]
     steps: int
-    unit: Literal["seeds", "tasks"]
+    unit: Literal["seeds", "tasks", "rounds"]
     # Paired improvements to report: column name to (the other method's name, its runs).
     gains: dict[str, tuple[str, list[Run]]] = field(default_factory=dict)
     # Keep every scored step, not only the last.

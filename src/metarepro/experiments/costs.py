@@ -11,6 +11,7 @@ START_SECONDS, COMPILE_SECONDS = 4, 30
 HEAVIER = {"Bmaml": 8, "Platipus": 7, "MetaMix": 2.5, "MetaSgd": 2}
 IMAGE_SIDES = {"glyphs": 28, "omniglot": 28, "cifar_fs": 32, "mini_imagenet": 84}
 TYPICAL_IMAGES = 60_000
+TIMED_STEPS = 2200
 
 
 def pixels(images: Run) -> int:
@@ -47,8 +48,8 @@ def working_seconds(run: Run, gpu: bool) -> float:
             tasks = settings["steps"] * settings["batch"] * len(settings["seeds"])
             return float(COMPILE_SECONDS * (settings["steps"] > 2000) + tasks * task_seconds(settings["setup"], gpu))
         case "timing":
-            tasks = settings["steps"] * settings["batch"] * settings["seeds"]
-            return float(sum(COMPILE_SECONDS + 2 * tasks * task_seconds(s, gpu) for _, s in settings["setups"]))
+            tasks = min(settings["steps"], TIMED_STEPS) * settings["batch"] * len(settings["seeds"])
+            return float(sum(COMPILE_SECONDS / 3 + tasks * task_seconds(s, gpu) for _, s in settings["contenders"]))
         case "adapt":
             return float(share * adaptation_seconds(settings, settings["split"], gpu))
         case "adapt_chosen":

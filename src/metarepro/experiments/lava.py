@@ -4,13 +4,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import product
 
-from metarepro.config.schema import LavaGrid, Timing
+from metarepro.config.schema import LavaGrid
 from metarepro.experiments import published
 from metarepro.experiments.cells import Cell, departures, overridden
-from metarepro.experiments.regression_runs import Trained, regression_setup
+from metarepro.experiments.regression_runs import Trained
 from metarepro.experiments.study import Study
 from metarepro.experiments.table_runs import BASELINES, IGNORES_SUPPORT, baseline_scores, method_scores
-from metarepro.registry import polynomial
 from metarepro.store.runs import Run
 
 OUR_CHOICES = {
@@ -112,35 +111,3 @@ def lava_regression(study: Study) -> Iterator[Cell]:
         elif trained.method != IGNORES_SUPPORT:
             result.gains["gain"] = (IGNORES_SUPPORT, test_error(replace(trained, method=IGNORES_SUPPORT)).runs)
         yield result
-
-
-def timings(study: Study, grid: Timing) -> Iterator[Cell]:
-    lava, learners = study.config.lava, study.names.lava_learners
-    contenders = [("lava", 1), *(("cavia", steps) for steps in grid.inner_steps)]
-    is_wanted = any(study.data[name].built_in == "polynomial" for name in study.lava_datasets)
-    for degree, shots in product(grid.degrees if is_wanted else [], grid.shots):
-        setups = [
-            (
-                name,
-                regression_setup(lava, polynomial(degree), learners[name].with_options(inner_steps=steps), shots),
-            )
-            for name, steps in contenders
-        ]
-        settings = {
-            "setups": setups,
-            "rate": lava.rate,
-            "batch": lava.batch,
-            "steps": grid.steps,
-            "seeds": grid.seeds,
-            "tasks": lava.validation_tasks,
-        }
-        run = Run("timing", settings, study.on_device, f"degree{degree}-{shots}shot")
-        yield Cell({"dataset": "polynomial", "shots": shots, "degree": degree}, [run], grid.steps, "seeds")
-
-
-def lava_time_degree(study: Study) -> Iterator[Cell]:
-    return timings(study, study.config.lava_time_degree)
-
-
-def lava_time_support(study: Study) -> Iterator[Cell]:
-    return timings(study, study.config.lava_time_support)

@@ -7,7 +7,7 @@ from typing import Any
 
 from metarepro.config.loading import load, read_preset
 from metarepro.errors import InputError
-from metarepro.experiments import lava, tasml
+from metarepro.experiments import lava, lava_time, tasml
 from metarepro.experiments.cells import Cell
 from metarepro.experiments.lava_images import lava_images
 from metarepro.experiments.models import Models
@@ -34,8 +34,8 @@ EXPERIMENTS: list[Callable[[Study], Iterator[Cell]]] = [
     lava.lava_variance,
     lava.lava_regression,
     lava_images,
-    lava.lava_time_degree,
-    lava.lava_time_support,
+    lava_time.lava_time_degree,
+    lava_time.lava_time_support,
 ]
 TARGETS = [experiment.__name__ for experiment in EXPERIMENTS]
 

@@ -78,7 +78,7 @@ AXIS_LABELS = {
     "mse": "mean squared error",
     "mse_noisy": "error with noisy labels",
     "mse_increase": "error added by the noise",
-    "seconds": "seconds a training step",
+    "seconds": "seconds a step and seed",
     "excess_risk": "excess risk",
     "variance": "relative variance",
     "squared_bias": "relative squared bias",

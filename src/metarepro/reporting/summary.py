@@ -14,7 +14,7 @@ from metarepro.store.notes import read_notes
 from metarepro.store.scores import SCORES_FILE
 
 # Columns of a score file that are not swept settings.
-NOT_SWEPT = ["seed", "task", "value", "effective_m", "note"]
+NOT_SWEPT = ["seed", "task", "round", "value", "effective_m", "note"]
 
 
 def interval(values: pd.Series) -> float:
@@ -40,8 +40,8 @@ def without_diverged(scores: pd.DataFrame) -> tuple[pd.DataFrame, int]:
 
 
 def per_unit(scores: pd.DataFrame, unit: str) -> pd.Series:
-    """The independent observations: a mean for each seed, or for each task over its episodes and seeds."""
-    return scores.groupby("seed" if unit == "seeds" else "task")["value"].mean()
+    """The independent observations: a mean for each seed or round, or for each task over its episodes and seeds."""
+    return scores.groupby(unit.removesuffix("s"))["value"].mean()
 
 
 def improvements(scores: pd.DataFrame, baseline: pd.DataFrame, metric: str) -> pd.DataFrame:

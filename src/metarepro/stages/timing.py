@@ -1,60 +1,50 @@
-"""LAVA's Figures 6 and 7: seconds for one training step, and the error that it buys.
+"""The times of LAVA's Figures 6 and 7: seconds a training step for each seed, with seeds stacked as in training.
 
-Each seed trains alone, so that its time is a measurement of its own. The first step, which compiles, is left out.
+Contenders take turns, so a machine that changes speed affects them alike. A first round, which compiles, is left out.
 """
 
 import time
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from metarepro.progress import Progress
-from metarepro.randomness import stream
 from metarepro.store.scores import write_scores
-from metarepro.training.checkpoints import Checkpoint
-from metarepro.training.evaluation import task_scores
 from metarepro.training.hardware import use_device
+from metarepro.training.loop import BLOCK
 from metarepro.training.meta_training import meta_trainer, trainee
 from metarepro.training.optimiser import Adam
-from metarepro.training.setup import Setup, assemble
+from metarepro.training.setup import Setup
 
-# Steps between looks for a SIGTERM.
-PAUSE = 1000
+ROUNDS = 10
+# Whole blocks, so that every round pays the same share of drawing tasks.
+MOST_STEPS_A_ROUND = 2 * BLOCK
 
 
 def run(
     out: Path,
     *,
-    setups: list[tuple[str, Setup]],
+    contenders: list[tuple[dict[str, Any], Setup]],
     rate: float,
     batch: int,
     steps: int,
-    seeds: int,
-    tasks: int,
+    seeds: list[int],
     device: str,
 ) -> None:
+    """A contender is its labels and its setup. `steps` is the length of its training, which decides on compiling."""
     place = use_device(device)
-    progress = Progress("timing", len(setups) * seeds * steps)
-    with Checkpoint(out) as checkpoint:
-        # A measurement that was interrupted is taken again from its start.
-        measured = checkpoint.content.setdefault("measured", {})
-        progress.skip(len(measured) * steps)
-        for index, (method, setup) in enumerate(setups):
-            trainer = meta_trainer(setup, Adam(rate), batch, steps, place)
-            learner, source = assemble(setup, place)
-            recipes = source.sample(stream("test"), tasks, "test")
-            for seed in (seed for seed in range(seeds) if (index, seed) not in measured):
-                clock = []
-                for step, state in trainer.train([trainee(trainer, seed)], steps, range(1, steps, PAUSE), progress):
-                    if step in (1, steps):
-                        state.loss.item()  # waits for the device
-                        clock.append(time.perf_counter())
-                    if checkpoint.is_terminated:
-                        checkpoint.reached()
-                params = {name: value[0] for name, value in state.params.items()}
-                error = float(task_scores(learner, params, source, recipes, place).mean())
-                labels = {"seed": seed, "method": method, "inner_steps": setup["learner"].options["inner_steps"]}
-                measured[index, seed] = [
-                    labels | {"metric": "seconds", "value": (clock[1] - clock[0]) / (steps - 1)},
-                    labels | {"metric": "mse", "value": error},
-                ]
-                checkpoint.reached()
-    write_scores(out, (row for rows in measured.values() for row in rows))
+    each = max(1, min(MOST_STEPS_A_ROUND, steps // ROUNDS))
+    total = each * (ROUNDS + 1)
+    progress = Progress("timing", len(contenders) * len(seeds) * total)
+
+    def rounds(labels: dict[str, Any], setup: Setup) -> Iterator[dict[str, Any]]:
+        trainer = meta_trainer(setup, Adam(rate), batch, steps, place)
+        started = 0.0
+        for step, state in trainer.train([trainee(trainer, s) for s in seeds], total, range(0, total, each), progress):
+            state.loss.sum().item()  # waits for the device
+            seconds = (time.perf_counter() - started) / (each * len(seeds))
+            yield labels | {"seed": seeds[0], "round": step // each, "metric": "seconds", "value": seconds}
+            started = time.perf_counter()
+
+    _, *measured = zip(*(rounds(*contender) for contender in contenders), strict=True)
+    write_scores(out, (row for rows in measured for row in rows))
