@@ -12,7 +12,8 @@ from functools import partial
 
 import numpy as np
 import ours
-import pandas as pd
+import pyarrow.csv
+import pyarrow.parquet
 import stores
 import torch
 from PIL import Image
@@ -70,16 +71,30 @@ def first_run(scratch, stage, **config):
     return next(run for run in pending.values() if run.stage == stage)
 
 
-def table_file(scratch, rows):
+def saved(table, path):
+    {".csv": pyarrow.csv.write_csv, ".parquet": pyarrow.parquet.write_table}[path.suffix](table, path)
+    return path.name
+
+
+def table_file(scratch, rows, suffix="csv", in_time=False):
     rng = np.random.default_rng(0)
-    table = pd.DataFrame(rng.normal(size=(rows, 9)).round(3), columns=list("abcdefghy"))
-    table.assign(task=rng.integers(rows // 200, size=rows)).to_csv(scratch / "table.csv", index=False)
-    return {"kind": "table", "path": "table.csv", "task": "task", "inputs": list("abcdefgh"), "outputs": ["y"]}
+    columns = dict(zip("abcdefghy", rng.normal(size=(9, rows)).round(3), strict=True))
+    columns["task"] = rng.integers(rows // 200, size=rows)
+    entry = {"kind": "table", "task": "task", "inputs": list("abcdefgh"), "outputs": ["y"]}
+    if in_time:
+        # Few tasks, so that each has whole windows in every period.
+        columns |= {"task": columns["task"] % 100, "time": rng.permutation(rows).astype("datetime64[s]")}
+        entry["order"] = "time"
+    return entry | {"path": saved(pyarrow.table(columns), scratch / f"table.{suffix}")}
 
 
-def embedding_file(scratch, rows):
-    np.savez(scratch / "x.npz", x=np.random.default_rng(0).random((rows, 640), np.float32), y=np.arange(rows) % 100)
-    return {"kind": "embeddings", "path": "x.npz"}
+def embedding_file(scratch, rows, suffix="npz"):
+    x, y = np.random.default_rng(0).random((640, rows), np.float32).T, np.arange(rows) % 100
+    if suffix == "npz":
+        np.savez(scratch / "x.npz", x=np.ascontiguousarray(x), y=y)
+    else:
+        saved(pyarrow.table({"label": y} | {f"e{n}": x[:, n] for n in range(640)}), scratch / f"x.{suffix}")
+    return {"kind": "embeddings", "path": f"x.{suffix}"}
 
 
 def photo_folder(scratch, count):
@@ -93,7 +108,9 @@ def photo_folder(scratch, count):
 
 def preparing(make, count, scratch):
     entry = make(scratch, count)
-    return "{:.1f} s, {:.0f} MB".format(*job(first_run(scratch, entry["kind"], datasets={"own": entry}), scratch))
+    size = sum(path.stat().st_size for path in scratch.rglob("*") if path.is_file()) / 1e6
+    took, peak = job(first_run(scratch, entry["kind"], datasets={"own": entry}), scratch)
+    return f"{took:.1f} s and {peak:,.0f} MB, for {size:,.0f} MB on disk"
 
 
 def extracting(side, scratch):
@@ -173,8 +190,12 @@ def peak_memory(scratch):
 
 def rows():
     for label, make, counts in [
-        ("CSV rows", table_file, (10_000, 1_000_000)),
-        ("640-d embeddings", embedding_file, (10_000, 300_000)),
+        ("CSV rows", table_file, (10_000, 5_000_000)),
+        ("CSV rows, each with its own time as `order`", partial(table_file, in_time=True), (5_000_000,)),
+        ("Parquet rows", partial(table_file, suffix="parquet"), (5_000_000,)),
+        ("640-d embeddings, npz", embedding_file, (10_000, 1_000_000)),
+        ("640-d embeddings, Parquet", partial(embedding_file, suffix="parquet"), (1_000_000,)),
+        ("640-d embeddings, CSV", partial(embedding_file, suffix="csv"), (100_000,)),
         ("500 × 375 JPEGs", photo_folder, (5000,)),
     ]:
         yield from ((f"preparing {count:,} {label}", partial(preparing, make, count)) for count in counts)
