@@ -222,3 +222,14 @@ def test_embeddings_from_a_table_are_read_by_name():
     adapted = metarepro.train(config, "faces", "raw", 1).adapt(frame.iloc[:99, ::-1], frame["label"][:99])
     assert adapted.predict(frame[99:]).tolist() == adapted.predict(x[99:]).tolist()
     assert (adapted.predict(frame[99:]) == frame["label"][99:]).mean() > 0.5
+
+
+@pytest.mark.parametrize(
+    ("text", "message"), [(None, "Cannot read"), ("name: [mine", "not valid YAML"), ("", "should hold keys")]
+)
+def test_training_from_a_broken_config_file_names_the_file_and_the_cause(text, message, tmp_path):
+    if text is not None:
+        (tmp_path / "mine.yaml").write_text(text)
+    with pytest.raises(InputError, match=message) as error:
+        metarepro.train(tmp_path / "mine.yaml", "shops", "lava", 5)
+    assert "mine.yaml" in str(error.value)

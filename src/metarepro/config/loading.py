@@ -46,10 +46,27 @@ def budgets_only(settings: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
+def parsed(text: str | bytes, origin: str) -> dict[str, Any]:
+    try:
+        settings = yaml.safe_load(text)
+    except yaml.YAMLError as error:
+        raise InputError(f"{origin} is not valid YAML: {error}") from None
+    if not isinstance(settings, dict):
+        raise InputError(f"{origin} should hold keys and values.")
+    return settings
+
+
+def read_config(path: Path) -> dict[str, Any]:
+    try:
+        return parsed(path.read_bytes(), str(path))
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+
+
 def read_preset(name: str, presets: Path) -> dict[str, Any]:
     if name not in PRESET_FILES:
         raise InputError(f"extends: there is no preset '{name}'. {suggestion(name, PRESET_FILES)}")
-    return dict(yaml.safe_load((presets / PRESET_FILES[name]).read_bytes()))
+    return read_config(presets / PRESET_FILES[name])
 
 
 def inherited(settings: Mapping[str, Any], presets: Path) -> dict[str, Any]:

@@ -49,6 +49,7 @@ class Names:
         self.check_datasets(config)
         self.lava_learners = self.configured("lava.options", config.lava.options)
         self.tasml_learners = self.configured("tasml.options", config.tasml.options)
+        self.image_learners = self.configured("lava_images.options", config.lava_images.options)
 
     def check_datasets(self, config: Config) -> None:
         for name, entry in config.datasets.items():

@@ -31,7 +31,7 @@ class TrainedOnImages:
         self.ways = grid.ways or self.study.config.tasml.ways
         is_omniglot = self.data.built_in == "omniglot"
         defaults = IMAGE_OPTIONS | (OMNIGLOT_OPTIONS if is_omniglot else {})
-        learner = self.study.names.configured("lava_images.options", grid.options)[self.method]
+        learner = self.study.names.image_learners[self.method]
         unchanged = {
             k: v for k, v in defaults.get(self.method, {}).items() if k not in grid.options.get(self.method, {})
         }

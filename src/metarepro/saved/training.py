@@ -6,9 +6,8 @@ from pathlib import Path
 from typing import Any
 
 import torch
-import yaml
 
-from metarepro.config.loading import load, read_preset
+from metarepro.config.loading import load, read_config, read_preset
 from metarepro.errors import InputError, some
 from metarepro.experiments.models import Models
 from metarepro.experiments.study import Study
@@ -27,7 +26,7 @@ def finish(run: Run) -> None:
 
 
 def train_model(settings: Mapping[str, Any] | Path, dataset: str, method: str, shots: int) -> SavedModel:
-    config = load(yaml.safe_load(settings.read_bytes()) if isinstance(settings, Path) else settings, PRESETS)
+    config = load(read_config(settings) if isinstance(settings, Path) else settings, PRESETS)
     models = Models(Study(config, load(read_preset("paper", PRESETS), PRESETS)))
     path = models.path(dataset, method, shots)
     if path not in models.files:
