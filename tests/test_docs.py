@@ -4,6 +4,7 @@ import re
 import shlex
 
 import numpy as np
+import pandas as pd
 import pytest
 import yaml
 from builders import ROOT
@@ -48,6 +49,25 @@ def test_the_table_of_claims_is_that_of_the_reference_results():
     page = (ROOT / "docs/reproduction.md").read_text()
     folders = re.search(r"claims_markdown results/reference/\{(.*?)\}", page)[1].split(",")
     assert claims_markdown(REFERENCE / name for name in folders) in page
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/reproduction.md"])
+def test_quoted_scores_are_those_of_a_reference_table(page):
+    """Every `a ± b`, and every number below 1, to the digits shown. The table of claims has a test of its own."""
+    text = re.sub(r"\| claim \|.*?\n\n", "", (ROOT / page).read_text(), flags=re.DOTALL)
+    rows = pd.concat(pd.read_csv(path) for path in REFERENCE.glob("*/*.csv") if path.stem != "lava_sine_fits")
+
+    def rounds_to(column, shown):
+        return (rows[column] - float(shown)).abs() <= 0.501 * 10.0 ** -len(shown.split(".")[1])
+
+    spreads = {"mean": "ci95", "gain": "gain_ci95", "paper": "paper_std"}
+    quoted = re.findall(r"(-?\d+\.\d+) ± (\d+\.\d+)|(?<![\d.])(0\.\d+)", text)
+    assert len(quoted) > 5
+    for centre, spread, lone in quoted:
+        found = [
+            rounds_to(a, lone) if lone else rounds_to(a, centre) & rounds_to(b, spread) for a, b in spreads.items()
+        ]
+        assert np.any(found), lone or f"{centre} ± {spread}"
 
 
 @pytest.mark.parametrize(
