@@ -1,4 +1,6 @@
+# 10⁵ steps on every data set. The paper trains ten times as long on the physical systems.
 name: regression
-datasets:
-  air_quality: {path: beijing-air-quality.zip}  # `air_quality: {}` downloads it
-lava: {datasets: [polynomial, mass_spring, double_pendulum, multi_mass_spring, air_quality]}
+extends: paper
+lava:
+  datasets: [polynomial, mass_spring, double_pendulum, multi_mass_spring, air_quality]
+  step_factors: {mass_spring: 1, double_pendulum: 1, multi_mass_spring: 1}
