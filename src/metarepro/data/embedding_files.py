@@ -116,22 +116,23 @@ def read_sheet(path: Path, label: str, inputs: list[str] | None, decimal: str | 
     sheet.position(label)
     inputs = inputs or embedding_columns(sheet, label)
     described = [label, "split"] if sheet.has("split") else [label]
-    spelling, parts, texts, rows = Spelling(sheet, decimal), [], [], []
+    # A bytearray grows in place, where joining the batches at the end would hold every number twice.
+    spelling, numbers, width, texts, rows = Spelling(sheet, decimal), bytearray(), 0, [], []
     for batch in map(without_empty_rows, sheet.batches([*described, *inputs])):
         if len(batch[0].rows):
-            parts.append(
-                np.hstack([numbers_in(cells, spelling) for cells in batch[len(described) :]], dtype=np.float32)
-            )
-            check_width(path, parts[-1].shape[1])
-            if parts[-1].shape[1] != parts[0].shape[1]:
+            part = np.hstack([numbers_in(cells, spelling) for cells in batch[len(described) :]], dtype=np.float32)
+            check_width(path, width := width or part.shape[1])
+            if part.shape[1] != width:
                 raise InputError(f"{path}, row {batch[0].rows[0]}: the width changes here. Give all rows the same.")
+            numbers += part.tobytes()
             texts.append([trimmed(cells) for cells in batch[: len(described)]])
             rows.append(batch[0].rows)
     spelling.check_decimal_mark()
-    if not parts:
+    if not rows:
         raise InputError(f"{path} has no rows under its header. Check `path`.")
     labels, *splits = map(pa.concat_arrays, zip(*texts, strict=True))
-    return Embeddings(np.concatenate(parts), labels, splits[0] if splits else None, np.concatenate(rows), inputs)
+    x = np.frombuffer(numbers, np.float32).reshape(-1, width)
+    return Embeddings(x, labels, splits[0] if splits else None, np.concatenate(rows), inputs)
 
 
 def read_embeddings(path: Path, label: str, inputs: list[str] | None, decimal: str | None) -> Embeddings:
