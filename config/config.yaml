@@ -55,5 +55,5 @@ lava_images:
   validations: 2
   validation_tasks: 40
   test_tasks: 100
-lava_time_degree: {degrees: [1, 3], inner_steps: [1, 4, 8], steps: 30, seeds: 2}
-lava_time_support: {shots: [10, 20], inner_steps: [1, 4, 8], steps: 30, seeds: 2}
+lava_time_degree: {degrees: [1, 3], inner_steps: [1, 6], steps: 30, seeds: 2}
+lava_time_support: {shots: [10, 20], inner_steps: [1, 6], steps: 30, seeds: 2}
