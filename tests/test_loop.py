@@ -1,3 +1,4 @@
+import os
 import weakref
 
 import numpy as np
@@ -13,7 +14,9 @@ from metarepro.registry import LEARNERS
 from metarepro.stages import fits, label_noise, meta_train, score, variance
 from metarepro.store.scores import read_scores
 from metarepro.training import loop
+from metarepro.training.compilation import compiled
 from metarepro.training.evaluation import task_scores
+from metarepro.training.hardware import can_compile
 from metarepro.training.meta_training import trainee
 from metarepro.training.optimiser import Adam
 from metarepro.training.setup import assemble, initial_params, load_params, save_params
@@ -55,6 +58,21 @@ def test_a_short_run_is_the_start_of_a_long_one():
     trainer = trainer_for("cavia")
     _, paused = next(trainer.train([trainee(trainer, 0)], 150, {3}, Progress("test", 150)))
     assert_close(paused.params, final_state(trainer, [trainee(trainer, 0)]).params, rtol=0, atol=0)
+
+
+@pytest.mark.skipif(not can_compile(torch.device("cpu")), reason="no C++ compiler")
+def test_a_step_compiles_where_torch_is_in_a_folder_with_a_space_and_a_quote(tmp_path, monkeypatch):
+    from torch.utils import cpp_extension
+
+    (folder := tmp_path / "the lab's files").symlink_to(cpp_extension.TORCH_LIB_PATH)
+    monkeypatch.setattr(cpp_extension, "TORCH_LIB_PATH", str(folder))
+    before, total = os.environ.get("LIBRARY_PATH"), torch.ones(3)
+
+    def add_squares(total, x):
+        total.copy_(total + x.square())
+
+    compiled(add_squares, [total, torch.zeros(3)])(total, torch.arange(3.0))
+    assert total.tolist() == [1, 2, 5] and os.environ.get("LIBRARY_PATH") == before
 
 
 def test_without_a_compiler_a_long_run_trains_eagerly(monkeypatch, caplog):

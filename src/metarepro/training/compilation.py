@@ -8,6 +8,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from metarepro.training.linking import any_library_folder
+
 Step = Callable[..., None]
 aten = torch.ops.aten
 
@@ -68,7 +70,8 @@ def compiled(function: Step, examples: list[Tensor]) -> Step:
         # The C++ wrapper would take the tracer's notes on shapes for its own.
         node.meta.clear()
     graph.recompile()
-    return torch._inductor.compile(graph, list(examples), options | {"size_asserts": False})
+    with any_library_folder():
+        return torch._inductor.compile(graph, list(examples), options | {"size_asserts": False})
 
 
 def captured(function: Step, examples: list[Tensor], state: list[Tensor]) -> Step:
