@@ -21,7 +21,7 @@ class Checkout:
     """A copy of the project, in a folder with a space in its name."""
 
     def __init__(self, folder):
-        self.folder, self.prefix, self.environment = folder, [], {}
+        self.folder, self.prefix, self.environment, self.executable = folder, [], {}, sys.executable
         for part in ("src/metarepro", "workflow", "config"):
             shutil.copytree(ROOT / part, folder / part, ignore=shutil.ignore_patterns("__pycache__"))
         shutil.copy(ROOT / "Snakefile", folder)
@@ -30,7 +30,7 @@ class Checkout:
         if config:
             (self.folder / "mine.yaml").write_text(yaml.safe_dump({"name": "mine"} | config))
             arguments += ("--configfile", *base, "mine.yaml")
-        return [*self.prefix, sys.executable, *arguments]
+        return [*self.prefix, self.executable, *arguments]
 
     def start(self, command, **options):
         environment = os.environ | {"PYTHONPATH": str(self.folder / "src")} | self.environment

@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -70,7 +71,9 @@ def test_slurm_and_the_generic_profile_give_a_local_runs_tables(slurm, tmp_path)
     config["tasml"] = TINY_TASML
     config["tasml_top_m"] = {"top_m": [10]}
     checkouts = {name: Checkout(tmp_path / name) for name in ("local", "slurm", "generic")}
+    (tmp_path / "my python").symlink_to(sys.prefix)
     for name, checkout in checkouts.items():
+        checkout.executable = tmp_path / "my python" / Path(sys.executable).relative_to(sys.prefix)
         checkout.append("training/hardware.py", ON_PRETEND_GPUS)
         targets = ["lava_sine"] if name == "generic" else ["lava_sine", "tasml_top_m"]
         profile = () if name == "local" else ("--profile", f"workflow/profiles/{name}", *FAST)
