@@ -4,6 +4,7 @@ import io
 from pathlib import Path
 
 import numpy as np
+import pytest
 import torch
 from PIL import Image
 
@@ -14,9 +15,11 @@ from metarepro.models.losses import SquaredError
 from metarepro.models.mlp import mlp
 from metarepro.registry import FAMILIES, LEARNERS
 from metarepro.tensors import Points, Tasks
+from metarepro.training.hardware import can_compile
 
 ROOT = Path(__file__).parents[1]
 CPU = torch.device("cpu")
+needs_compiler = pytest.mark.skipif(not can_compile(CPU), reason="no C++ compiler")
 
 
 def small_learner(name, inputs=2, outputs=2, context=3, **options):

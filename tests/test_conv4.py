@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from builders import CPU, image_store, images_setup
+from builders import CPU, image_store, images_setup, needs_compiler
 from hypothesis import given
 from hypothesis import strategies as st
 from torch.nn import functional
@@ -15,7 +15,6 @@ from metarepro.randomness import stream
 from metarepro.registry import LEARNERS
 from metarepro.tensors import Points, Tasks
 from metarepro.training.evaluation import task_scores
-from metarepro.training.hardware import can_compile
 from metarepro.training.loop import STEPS_WORTH_COMPILING, Trainer
 from metarepro.training.meta_training import trainee
 from metarepro.training.optimiser import Adam
@@ -169,9 +168,7 @@ def test_training_in_bfloat16_beats_chance_on_new_classes(store, name):
     ("name", "planned_steps"),
     [
         *((name, 1) for name in ("platipus", "vfml")),
-        pytest.param(
-            "anil", STEPS_WORTH_COMPILING, marks=pytest.mark.skipif(not can_compile(CPU), reason="no C++ compiler")
-        ),
+        pytest.param("anil", STEPS_WORTH_COMPILING, marks=needs_compiler),
     ],
 )
 def test_a_step_task_by_task_and_compiled_is_the_plain_one(store, name, planned_steps):

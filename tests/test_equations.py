@@ -6,7 +6,7 @@ import literal
 import numpy as np
 import pytest
 import torch
-from builders import CPU, embedding_store, episodes_setup, random_tasks, sine_setup, small_learner
+from builders import CPU, embedding_store, episodes_setup, needs_compiler, random_tasks, sine_setup, small_learner
 from torch.utils._pytree import tree_map
 
 from metarepro.conditioning.finetuning import Neighbours, draw_batches, objective_weights
@@ -14,13 +14,11 @@ from metarepro.models.losses import SquaredError
 from metarepro.models.residual import ResidualModel
 from metarepro.progress import Progress
 from metarepro.registry import LEARNERS, ON_EMBEDDINGS
-from metarepro.training.hardware import can_compile
 from metarepro.training.loop import STEPS_WORTH_COMPILING, Trainee, Trainer
 from metarepro.training.meta_training import trainee
 from metarepro.training.optimiser import FIRST_DECAY, Adam
 from metarepro.training.setup import assemble, initial_params
 
-needs_compiler = pytest.mark.skipif(not can_compile(CPU), reason="no C++ compiler")
 PATHS = [
     pytest.param(None, 1, 1e-4, id="eager"),
     pytest.param(None, STEPS_WORTH_COMPILING, 1e-4, id="compiled", marks=needs_compiler),

@@ -4,7 +4,7 @@ import weakref
 import numpy as np
 import pytest
 import torch
-from builders import CPU, embedding_store, episodes_setup, sine_setup
+from builders import CPU, embedding_store, episodes_setup, needs_compiler, sine_setup
 from torch.testing import assert_close
 
 from metarepro.data.source import POINTS_PER_CHUNK
@@ -16,7 +16,6 @@ from metarepro.store.scores import read_scores
 from metarepro.training import loop
 from metarepro.training.compilation import compiled
 from metarepro.training.evaluation import task_scores
-from metarepro.training.hardware import can_compile
 from metarepro.training.meta_training import trainee
 from metarepro.training.optimiser import Adam
 from metarepro.training.setup import assemble, initial_params, load_params, save_params
@@ -60,7 +59,7 @@ def test_a_short_run_is_the_start_of_a_long_one():
     assert_close(paused.params, final_state(trainer, [trainee(trainer, 0)]).params, rtol=0, atol=0)
 
 
-@pytest.mark.skipif(not can_compile(torch.device("cpu")), reason="no C++ compiler")
+@needs_compiler
 def test_a_step_compiles_where_torch_is_in_a_folder_with_a_space_and_a_quote(tmp_path, monkeypatch):
     from torch.utils import cpp_extension
 

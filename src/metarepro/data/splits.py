@@ -2,12 +2,15 @@
 
 from collections.abc import Collection, Mapping
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 
 from metarepro.data.labelled import SPLITS
 from metarepro.errors import InputError, some
 from metarepro.randomness import stream
+
+Rows = TypeVar("Rows")
 
 SPLIT_NAMES = {
     **dict.fromkeys(["train", "training"], "train"),
@@ -42,11 +45,13 @@ def folded_parts(count: int, seed: int, folds: int) -> np.ndarray:
     return parts
 
 
-def disjoint(parts: Mapping[str, Collection[str]], source: Path) -> dict[str, str]:
-    """The split of each class, given the classes of each split."""
+def disjoint(parts: Mapping[str, Mapping[str, Rows]], source: Path) -> tuple[dict[str, Rows], dict[str, str]]:
+    """Each class's rows and its split, given the classes of each split."""
+    rows: dict[str, Rows] = {}
     splits: dict[str, str] = {}
     for split, classes in parts.items():
         if shared := splits.keys() & classes:
             raise InputError(f"In {source}, {some(sorted(shared))} are in {split} and in another split.")
+        rows |= classes
         splits |= dict.fromkeys(classes, split)
-    return splits
+    return rows, splits

@@ -11,6 +11,7 @@ START_SECONDS, COMPILE_SECONDS = 4, 30
 HEAVIER = {"Bmaml": 8, "Platipus": 7, "MetaMix": 2.5, "MetaSgd": 2}
 IMAGE_SIDES = {"glyphs": 28, "omniglot": 28, "cifar_fs": 32, "mini_imagenet": 84}
 TYPICAL_IMAGES = 60_000
+# All rounds of `stages.timing`, which planning cannot import without torch.
 TIMED_STEPS = 2200
 
 

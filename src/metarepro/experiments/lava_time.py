@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import product
 
 from metarepro.config.schema import Timing
-from metarepro.experiments.cells import Cell
+from metarepro.experiments.cells import Cell, overridden
 from metarepro.experiments.regression_runs import Trained, regression_setup
 from metarepro.experiments.study import Study
 from metarepro.registry import polynomial
@@ -39,7 +39,7 @@ def timed(contenders: list[Contender]) -> Run:
 
 
 def time_and_error(study: Study, grid: Timing) -> Iterator[Cell]:
-    lava = study.config.lava.model_copy(update={"steps": grid.steps, "seeds": grid.seeds, "step_factors": {}})
+    lava = overridden(study.config.lava, grid).model_copy(update={"step_factors": {}})
     datasets = [name for name in study.lava_datasets if study.data[name].built_in == "polynomial"]
     for dataset, degree, shots in product(datasets, grid.degrees, grid.shots):
         contenders = [

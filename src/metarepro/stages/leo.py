@@ -37,5 +37,4 @@ def run(out: Path, *, sources: list[Path], folder: str) -> None:
         if len(found) != 1:
             raise InputError(f"{source} should hold one {wanted}, and holds {len(found)}.")
         parts[split] = read_classes(f"{found[0]} in {source}", files[found[0]])
-    splits = disjoint(parts, source)
-    labelled.write(out, {name: parts[split][name] for name, split in splits.items()}, splits)
+    labelled.write(out, *disjoint(parts, source))

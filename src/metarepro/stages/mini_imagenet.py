@@ -39,8 +39,7 @@ def read_cache(name: object, opener: Opener) -> dict[str, np.ndarray]:
 
 def write_caches(out: Path, caches: dict[str, tuple[object, Opener]], source: Path) -> None:
     parts = {split: read_cache(*cache) for split, cache in caches.items()}
-    splits = disjoint(parts, source)
-    labelled.write(out, {name: parts[split][name] for name, split in splits.items()}, splits)
+    labelled.write(out, *disjoint(parts, source))
 
 
 def read_list(name: PurePosixPath, opener: Opener, images: dict[str, ImageFile]) -> dict[str, list[ImageFile]]:
@@ -70,8 +69,7 @@ def run(out: Path, *, sources: list[Path]) -> None:
     elif len(lists) == len(labelled.SPLITS):
         images = {file.name.name: file for file in list_images(source)}
         parts = {split: read_list(name, files[name], images) for split, name in lists.items()}
-        splits = disjoint(parts, source)
-        write_images(out, {name: parts[split][name] for name, split in splits.items()}, splits, SIZE)
+        write_images(out, *disjoint(parts, source), SIZE)
     else:
         raise InputError(
             f"{source} should hold mini-imagenet-cache-{{train,validation,test}}.pkl, or an images folder "

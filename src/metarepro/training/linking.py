@@ -18,10 +18,11 @@ def any_library_folder() -> Iterator[None]:
     own = os.environ.get("LIBRARY_PATH")
 
     def plain_folders(options: Any) -> list[str]:
-        awkward = [folder for folder in listed(options) if shlex.quote(folder) != folder]
+        folders = listed(options)
+        awkward = [folder for folder in folders if shlex.quote(folder) != folder]
         if awkward:
             os.environ["LIBRARY_PATH"] = os.pathsep.join(filter(None, [*awkward, own]))
-        return [folder for folder in listed(options) if folder not in awkward]
+        return [folder for folder in folders if folder not in awkward]
 
     with patch.dict(os.environ), patch.object(BuildOptionsBase, "get_libraries_dirs", plain_folders):
         yield
