@@ -3,7 +3,7 @@ CORES ?= 8
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: all test lint bench
+.PHONY: all test lint bench release
 
 all: .venv/installed
 	$(BIN)/snakemake --cores $(CORES) all
@@ -21,6 +21,11 @@ lint: .venv/installed-dev
 
 bench: .venv/installed-bench
 	$(BIN)/python benchmarks/run.py $(BENCH)
+
+# After a change to the source: see "Changing the code" in docs/architecture.md.
+release: .venv/installed-dev
+	$(BIN)/python tests/golden.py
+	$(BIN)/python -m metarepro.store.code
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -21,12 +21,12 @@ from sizes import Images, Sine
 
 import metarepro
 from metarepro.commands.main import snakemake
-from metarepro.data.features import write_embeddings
-from metarepro.data.labelled import LabelledSet
-from metarepro.experiments.plan import Plan
+from metarepro.data.stores.labelled import LabelledSet
 from metarepro.locations import PRESETS
-from metarepro.models import backbones
+from metarepro.networks import backbones
+from metarepro.planning.plan import Plan
 from metarepro.randomness import stream
+from metarepro.stages.features.embedding import write_embeddings
 from metarepro.training.classifier import network_input
 from metarepro.training.evaluation import task_scores
 from metarepro.training.hardware import fast_precision

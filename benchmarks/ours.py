@@ -4,9 +4,8 @@ from functools import partial
 
 import numpy as np
 
-from metarepro.conditioning.finetuning import Neighbours, draw_batches, objective_weights
 from metarepro.config.loading import load, read_preset
-from metarepro.experiments.lava_images import TrainedOnImages
+from metarepro.experiments.image_runs import TrainedOnImages
 from metarepro.experiments.regression_runs import regression_setup
 from metarepro.experiments.study import Study
 from metarepro.experiments.tasml_runs import Chain
@@ -14,6 +13,7 @@ from metarepro.locations import PRESETS
 from metarepro.progress import Progress
 from metarepro.registry import FAMILIES, LEARNERS
 from metarepro.store.scores import TARGETS_PER_SHARD_UNIT
+from metarepro.tasml.objective import Neighbours, draw_batches, objective_weights
 from metarepro.training.loop import Trainee, Trainer
 from metarepro.training.meta_training import trainee
 from metarepro.training.optimiser import Adam

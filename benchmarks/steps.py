@@ -15,7 +15,7 @@ import stores
 import torch
 from sizes import Images, Sine, Target
 
-from metarepro.data.labelled import LabelledSet
+from metarepro.data.stores.labelled import LabelledSet
 from metarepro.registry import LEARNERS
 from metarepro.training.hardware import fast_precision
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from metarepro.data import labelled
+from metarepro.data.stores import labelled
 
 
 def stored(folder, classes):

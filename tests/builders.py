@@ -9,11 +9,12 @@ import torch
 from PIL import Image
 
 from metarepro.component import Component
-from metarepro.data import labelled
-from metarepro.experiments.study import SQUARED_ERROR
-from metarepro.models.losses import SquaredError
-from metarepro.models.mlp import mlp
-from metarepro.registry import FAMILIES, LEARNERS
+from metarepro.data.stores import labelled
+from metarepro.networks.losses import SquaredError
+from metarepro.networks.mlp import mlp
+from metarepro.registry import FAMILIES, LEARNERS, SQUARED_ERROR
+from metarepro.store import code
+from metarepro.store.runs import Piece
 from metarepro.tensors import Points, Tasks
 from metarepro.training.hardware import can_compile
 
@@ -53,8 +54,8 @@ def noise_for(learner, params, tasks):
 def sine_setup(name, width=64, **options):
     tasks = {"family": FAMILIES["sine"].component, "shots": 10, "queries": 50}
     return {
-        "source": Component("metarepro.data.regression", "RegressionTasks", tasks),
-        "model": Component("metarepro.models.mlp", "mlp", {"width": width, "depth": 3, "context": 2}),
+        "source": Component("metarepro.data.tasks.regression", "RegressionTasks", tasks),
+        "model": Component("metarepro.networks.mlp", "mlp", {"width": width, "depth": 3, "context": 2}),
         "learner": LEARNERS[name].with_options(**options),
         "loss": SQUARED_ERROR,
     }
@@ -79,8 +80,8 @@ def embedding_store(folder, width=32):
 def episodes_setup(store, shots=2, queries=4):
     episodes = {"store": store, "ways": 5, "shots": shots, "queries": queries}
     return {
-        "source": Component("metarepro.data.episodes", "Episodes", episodes),
-        "model": Component("metarepro.models.residual", "ResidualModel"),
+        "source": Component("metarepro.data.tasks.episodes", "Episodes", episodes),
+        "model": Component("metarepro.networks.residual", "ResidualModel"),
         "learner": LEARNERS["ridge"],
         "loss": SQUARED_ERROR,
     }
@@ -113,9 +114,22 @@ def images_setup(store, name, filters=4, context=6, query_statistics=False, **op
     network = {"filters": filters, "context": context, "query_statistics": query_statistics}
     return {
         "source": Component(
-            "metarepro.data.episodes", "Episodes", {"store": store, "ways": 3, "shots": 2, "queries": 2}
+            "metarepro.data.tasks.episodes", "Episodes", {"store": store, "ways": 3, "shots": 2, "queries": 2}
         ),
         "model": Component("metarepro.learners.on_images", "OnImages", network),
         "learner": LEARNERS[name].with_options(**options),
-        "loss": Component("metarepro.models.losses", "CrossEntropy"),
+        "loss": Component("metarepro.networks.losses", "CrossEntropy"),
     }
+
+
+def at(run, folder):
+    """The run, with all its items in `folder`, for calling a stage without a store."""
+    folder.mkdir(exist_ok=True)
+    run.pieces[:] = [Piece(str(folder), run.covers, run.covers)]
+    return run
+
+
+def forget_code():
+    """A process reads each source file once, and a test may have edited one."""
+    for reading in (code.inspect, code.closure, code.edited):
+        reading.cache_clear()

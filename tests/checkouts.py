@@ -10,6 +10,7 @@ import pandas as pd
 import yaml
 from builders import ROOT
 
+REDRAW = {"tabulate", "typeset", "figure"}
 TINY_LAVA = {"shots": [5], "seeds": 2, "steps": 4, "width": 8, "test_tasks": 40, "validation_tasks": 5, "queries": 10}
 TINY_TASML = {"shots": [1], "targets": 3, "seeds": 1, "shards": 1, "bank": 40, "top_m": 10, "steps": 2, "batch": 2}
 TINY_TASML |= {"pretrain_steps": 2, "validation_tasks": 4, "tuning_targets": 2}

@@ -8,10 +8,11 @@ import pandas as pd
 from builders import CPU, ROOT
 from PIL import Image
 
-from metarepro.experiments.plan import Plan
+from metarepro.jobs.making import finish
+from metarepro.planning.outputs import Outputs
+from metarepro.planning.plan import Plan
 from metarepro.reporting.summary import summarise_manifest
 from metarepro.reporting.table_files import read_table
-from metarepro.saved.training import finish
 
 ODD_NAMES = ["<b>&_%$1", "=1+1"]
 SHOPS = {"kind": "table", "path": "shops.csv", "task": "shop", "inputs": ["price", "day"], "outputs": ["sales"]}
@@ -47,19 +48,24 @@ def planned(config):
     return Plan({"name": "mine"} | config, ROOT / "config")
 
 
-def built_table(config, target):
+def built(config, *goals):
+    """The plan, after the work for `goals` or else for all."""
     plan = planned(config)
-    for cell in plan.cells[target]:
-        for run in cell.all_runs():
-            finish(run)
-    Path("cells.json").write_text(json.dumps(plan.description(target)))
+    for run in plan.work_for(goals or plan.goals):
+        finish(run)
+    return plan
+
+
+def built_table(config, target):
+    plan = built(config, target)
+    Path("cells.json").write_text(json.dumps(Outputs(plan).manifests[target]))
     summarise_manifest(Path("cells.json"), Path("summary.csv"))
     return read_table(Path("summary.csv")).set_index("method")
 
 
 def table_source(entry, shots=3, queries=6, fold=0):
     """The tasks of a `kind: table` entry, as every method gets them."""
-    cells = planned({"datasets": {"data": entry}, "lava": {"shots": [shots], "methods": ["ridge"]}}).cells
-    source = cells["lava_regression"][0].runs[fold].settings["candidates"][0]["setup"]["source"]
-    finish(store := source.options["store"])
-    return source.build(store=store.folder, queries=queries, device=CPU, precision=None)
+    plan = planned({"datasets": {"data": entry}, "lava": {"shots": [shots], "methods": ["ridge"]}})
+    finish(plan.work_for(["lava_regression"])[0])
+    source = plan.cells["lava_regression"][0].runs[fold].candidates[0].setup["source"]
+    return source.build(queries=queries, device=CPU, precision=None)

@@ -8,14 +8,16 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from summaries import summary
 
-from metarepro.experiments import published
-from metarepro.reporting.claim_rules import NOT_SUPPORTED, SUPPORTED, TOO_LITTLE
-from metarepro.reporting.claims import CLAIMS
-from metarepro.reporting.comparisons import lead
+from metarepro.evidence.claims import NOT_SUPPORTED, SUPPORTED, TOO_LITTLE
+from metarepro.evidence.intervals import interval
+from metarepro.evidence.leads import lead
 from metarepro.reporting.findings import findings
-from metarepro.reporting.summary import interval
 from metarepro.reporting.table_files import read_tables
 from metarepro.reporting.winners import contests
+from metarepro.targets.catalogue import CLAIMS
+from metarepro.targets.lava.sine import SINE
+from metarepro.targets.tasml.beta import BETA
+from metarepro.targets.tasml.top_m import TOP_M
 
 ON_LEO = {"dataset": "leo_mini", "method": "tasml", "metric": "accuracy"}
 
@@ -75,15 +77,15 @@ def test_tables_that_agree_with_the_papers_support_every_claim(tmp_path):
 
     leo, beside = ON_LEO, {"paper": 78.22, "paper_std": 0.47}
     table("tasml_accuracy", ["method"], [("ls", 77), ("tasml", 78.22)], **leo, **beside)
-    table("tasml_top_m", ["top_m"], [(m, mean) for m, (mean, _) in published.TOP_M["leo_mini"].items()], **leo)
-    table("tasml_beta", ["beta_1", "beta_2"], [(*b, m) for b, (m, _) in published.BETA["leo_mini"].items()], **leo)
+    table("tasml_top_m", ["top_m"], [(m, mean) for m, (mean, _) in TOP_M["leo_mini"].items()], **leo)
+    table("tasml_beta", ["beta_1", "beta_2"], [(*b, m) for b, (m, _) in BETA["leo_mini"].items()], **leo)
     starts = [("random", 0, 50), ("random", 9, 78), ("pretrained", 0, 77), ("pretrained", 9, 78.2)]
     table("tasml_random_init", ["start", "step"], starts, **leo)
     kernels = [("gaussian", 5, 9, 77.6), ("gaussian", 50, 9, 78), ("linear", 1, 9, 77), ("linear", 1, 0, 79)]
     table("tasml_kernels", ["kernel", "parameter", "step"], kernels, **leo)
     table("tasml_outer_loss", ["outer_loss"], [("least_squares", 77), ("cross_entropy", 76)], **leo | {"method": "ls"})
     table("tasml_rate", ["bank"], [(16, 1), (256, 0.49)], method="tasml")
-    table("lava_sine", ["method"], [(m, row[0][0]) for m, row in published.SINE.items()], paper=0.047, paper_std=0.02)
+    table("lava_sine", ["method"], [(m, row[0][0]) for m, row in SINE.items()], paper=0.047, paper_std=0.02)
     noise = [("lava", 5, 9), ("lava", 99, 0.1), ("cavia", 99, 0.1), ("hypernetwork", 5, 1), ("hypernetwork", 99, 1)]
     table("lava_noise", ["method", "support"], noise, metric="mse_increase")
     spreads = [("lava", "variance", 1), ("cavia", "variance", 2), ("cavia", "squared_bias", 0)]

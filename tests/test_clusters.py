@@ -15,9 +15,8 @@ import pytest
 from builders import ROOT, clustered_embeddings, write_files
 from checkouts import TINY_LAVA, TINY_TASML, Checkout
 
-from metarepro.experiments.costs import minutes_to_ask
-from metarepro.jobs import schedulers
-from metarepro.store.runs import Run
+from metarepro.cluster import schedulers
+from metarepro.jobs.needs import minutes_to_ask
 
 SLURM = ROOT / "tests/local-slurm.sh"
 SINE = {"lava": TINY_LAVA | {"datasets": ["sine"], "methods": ["lava"]}}
@@ -47,18 +46,21 @@ def slurm():
 
 
 def accounted(slurm, checkout):
-    """(partition, whether it had a GPU, state) of the checkout's jobs, by run."""
+    """(partition, whether it had a GPU, state) of the checkout's jobs, by each run that they made."""
     columns = "--format=WorkDir,Partition,AllocTRES,State,SubmitLine"
     lines = subprocess.check_output([*slurm, "sacct", "-XnP", columns], text=True).splitlines()
     jobs = [line.split("|", 4) for line in lines if line.startswith(str(checkout.folder))]
     return {
-        re.search(r"[a-z_]+(-[\w-]+)?-[0-9a-f]{12}\b(?=\.log|/%j)", command)[0]: (queue, "gres/gpu=1" in given, state)
+        Path(run).name: (queue, "gres/gpu=1" in given, state)
         for _, queue, given, state, command in jobs
+        for receipt in checkout.folder.glob("results/jobs/*/*.txt")
+        if re.search(rf"{receipt.stem}(\.log|/%j)", command)
+        for run in receipt.read_text().split()
     }
 
 
 def assert_only_training_had_gpus(jobs):
-    trains = {name: name.startswith(("meta_train", "adapt")) for name in jobs}
+    trains = {name: name.startswith(("meta_train", "pretrain", "adapt")) for name in jobs}
     assert set(trains.values()) == {True, False}
     for name, (queue, had_gpu, _) in jobs.items():
         assert (queue, had_gpu) == (("gpu", True) if trains[name] else ("cpu", False)), name
@@ -86,14 +88,10 @@ def test_slurm_and_the_generic_profile_give_a_local_runs_tables(slurm, tmp_path)
     jobs = accounted(slurm, checkouts["slurm"])
     assert jobs.keys() == checkouts["slurm"].finished().keys()
     # Scoring the learner before TASML trains nothing.
-    (scoring,) = (n for n in jobs if n.startswith("adapt") and not record(checkouts["slurm"], n)["settings"]["steps"])
+    (scoring,) = (n for n in jobs if n.startswith("adapt-faces-1shot-ls"))
     assert jobs.pop(scoring)[:2] == ("cpu", False)
     assert_only_training_had_gpus(jobs)
     assert_only_training_had_gpus(accounted(slurm, checkouts["generic"]))
-
-
-def record(checkout, name):
-    return json.loads((checkout.folder / "results/runs" / name / "run.json").read_text())
 
 
 @pytest.mark.skipif(shutil.which("nvidia-smi") is not None, reason="needs a machine without a GPU")
@@ -102,7 +100,7 @@ def test_a_job_that_cannot_use_its_gpu_fails_at_once_and_stops_no_other(slurm, c
     config = SINE | CLUSTER | {"tasml": {"datasets": ["glyphs"]}, "tasml_rate": {"bank": [32, 64], "targets": 5}}
     profile = ("--profile", "workflow/profiles/slurm", *FAST)
     checkout.snakemake("lava_sine", "tasml_rate", *profile, config=config, succeeds=False)
-    assert "should run on a GPU, but torch" in next(checkout.folder.glob("results/logs/meta_train*")).read_text()
+    assert "should run on a GPU, but torch" in next(checkout.folder.glob("results/logs/meta_train-*")).read_text()
     assert checkout.table("tasml_rate")["mean"].notna().all()
 
 
@@ -120,13 +118,13 @@ def use_device(name, threads=1):
 """
     checkout.append("training/hardware.py", meeting)
     checkout.environment["CUDA_VISIBLE_DEVICES"] = "3,5"
-    config = {"lava": SINE["lava"] | {"methods": ["lava", "cavia"]}}
-    checkout.metarepro("results/mine/tables/lava_sine.csv", "--profile", "gpu", "--cores", "2", config=config)
+    config = {"lava": SINE["lava"] | {"datasets": ["polynomial", "mixture"]}}
+    checkout.metarepro("results/mine/tables/lava_regression.csv", "--profile", "gpu", "--cores", "2", config=config)
     assert sorted(path.name for path in checkout.folder.glob("card-*")) == ["card-3", "card-5"]
 
 
 def test_a_retry_asks_for_more_time_up_to_the_limit():
-    minutes = [minutes_to_ask(Run("bank", {}), attempt, max_hours=1) for attempt in (1, 2, 3)]
+    minutes = [minutes_to_ask(9, attempt, max_hours=1) for attempt in (1, 2, 3)]
     assert minutes[0] < minutes[1] < minutes[2] == 60
 
 
@@ -151,7 +149,7 @@ def test_the_generic_profile_speaks_to_mock_schedulers(tmp_path, monkeypatch, pr
         Path(name).chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path))
     needs = {"mem_mb": 3000, "runtime": 90, "gpu": 1, "slurm_account": "a b", "slurm_partition": "fast"}
-    job = {"rule": "adapt", "wildcards": {"run": "adapt-0"}, "threads": 1, "resources": needs}
+    job = {"rule": "adapt", "wildcards": {"job": "adapt-0"}, "threads": 1, "resources": needs}
     Path("job.sh").write_text(f"#!/bin/sh\n# properties = {json.dumps(job)}\n")
     assert schedulers.submit("job.sh") == "4711" and flags in Path("asked").read_text()
     assert [schedulers.status(number) for number in ("4711", "471")] == ["running", "success"]

@@ -7,11 +7,11 @@ from builders import ROOT, image_bytes, write_files
 from hypothesis import given
 from hypothesis import strategies as st
 
-from metarepro.config.fields import Section
-from metarepro.config.loading import load, read_preset
-from metarepro.config.schema import Config
+from metarepro.config.loading import read_preset
 from metarepro.errors import InputError
-from metarepro.experiments.plan import TARGETS, Plan
+from metarepro.fields import Section
+from metarepro.planning.plan import Plan
+from metarepro.targets.catalogue import SCHEMA, TARGETS, load_config
 
 PRESETS = ROOT / "config"
 SINE = {"name": "mine", "lava": {"datasets": ["sine"]}}
@@ -24,7 +24,7 @@ def empty_folder(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("preset", ["quick", "laptop", "paper"])
 def test_every_preset_plans_every_target(preset):
-    assert list(Plan(read_preset(preset, PRESETS), PRESETS).cells) == TARGETS
+    assert list(Plan(read_preset(preset, PRESETS), PRESETS).cells) == list(TARGETS)
 
 
 def test_the_default_preset_downloads_nothing():
@@ -39,20 +39,20 @@ def test_a_users_file_inherits_budgets_but_not_data_sets(tmp_path):
 
 
 def test_a_users_general_settings_win_over_the_presets_targets_but_not_over_their_own():
-    config = load({"name": "mine", "lava": {"methods": ["maml"]}, "lava_noise": {"methods": ["anil"]}}, PRESETS)
+    config = load_config({"name": "mine", "lava": {"methods": ["maml"]}, "lava_noise": {"methods": ["anil"]}}, PRESETS)
     assert (config.lava_regression.methods, config.lava_regression.shots) == (None, [10])
     assert config.lava_noise.methods == ["anil"]
 
 
 def test_text_is_coerced_as_the_command_line_and_yaml_leave_it():
     text = {"shots": "5", "rate": "1e-4", "bank": "3e4", "centre": "false", "clip": "null", "beta": ["1", "2"]}
-    tasml = load({"tasml": text, "lava": None}, PRESETS, from_file=False).tasml
+    tasml = load_config({"tasml": text, "lava": None}, PRESETS, from_file=False).tasml
     assert [getattr(tasml, key) for key in text] == [[5], 1e-4, 30_000, False, None, (1, 2)]
 
 
 @given(st.integers(1, 10**7), st.sampled_from([int, str, float, "{:e}".format]))
 def test_a_count_is_the_same_however_it_is_spelled(steps, spelling):
-    assert load({"lava": {"steps": spelling(steps)}}, PRESETS, from_file=False).lava.steps == steps
+    assert load_config({"lava": {"steps": spelling(steps)}}, PRESETS, from_file=False).lava.steps == steps
 
 
 @pytest.mark.parametrize(
@@ -100,7 +100,7 @@ def test_a_mistake_is_refused_with_its_key_and_a_remedy(changes, message):
 
 def test_a_file_needs_a_name():
     with pytest.raises(InputError, match="name: this key is required"):
-        load({"lava": {"datasets": ["sine"]}}, PRESETS)
+        load_config({"lava": {"datasets": ["sine"]}}, PRESETS)
 
 
 def test_every_key_and_target_is_documented():
@@ -108,15 +108,13 @@ def test_every_key_and_target_is_documented():
         return [section for child in parent.__subclasses__() for section in [child, *sections(child)]]
 
     keys = {key for section in sections(Section) for key in section.model_fields}
-    assert keys >= Config.model_fields.keys()
+    assert keys >= SCHEMA.model_fields.keys()
     pages = (PRESETS / "README.md").read_text() + (ROOT / "docs/own-data.md").read_text()
     assert not keys - set(re.findall(r"\w+", " ".join(re.findall(r"`[^`\n]+`", pages))))
     assert not [target for target in TARGETS if f"`{target}`" not in (ROOT / "docs/targets.md").read_text()]
 
 
 def test_planning_and_reporting_import_neither_torch_nor_snakemake():
-    modules = (
-        "metarepro.experiments.plan, metarepro.reporting.summary, metarepro.reporting.figures, metarepro.jobs.runner"
-    )
+    modules = "metarepro.planning.plan, metarepro.reporting.summary, metarepro.reporting.figures, metarepro.jobs.runner"
     program = f"import sys, {modules}; print({{'torch', 'snakemake'}} & sys.modules.keys())"
     assert subprocess.check_output([sys.executable, "-c", program], text=True).strip() == "set()"

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from torch.nn import functional
 from torch.testing import assert_close
 
-from metarepro.models.convolution import convolve
-from metarepro.models.losses import CrossEntropy
+from metarepro.networks.convolution import convolve
+from metarepro.networks.losses import CrossEntropy
 from metarepro.progress import Progress
 from metarepro.randomness import stream
 from metarepro.registry import LEARNERS

@@ -9,11 +9,11 @@ from builders import CPU, embedding_store, episodes_setup, image_store, images_s
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from metarepro.conditioning.finetuning import Neighbours, draw_batches, objective_weights
 from metarepro.errors import InputError
 from metarepro.progress import Progress
 from metarepro.randomness import stream
 from metarepro.registry import LEARNERS, ON_EMBEDDINGS
+from metarepro.tasml.objective import Neighbours, draw_batches, objective_weights
 from metarepro.training.evaluation import task_scores
 from metarepro.training.hardware import use_device
 from metarepro.training.loop import GPU_STEPS_WORTH_COMPILING, Trainee, Trainer

@@ -11,9 +11,10 @@ from builders import ROOT
 from checkouts import TINY_LAVA
 from own_data import shops
 
-from metarepro.config.loading import load, merged
+from metarepro.config.loading import merged
 from metarepro.locations import PRESETS
 from metarepro.reporting.claims_markdown import claims_markdown
+from metarepro.targets.catalogue import load_config
 
 README = (ROOT / "README.md").read_text()
 REFERENCE = ROOT / "results/reference"
@@ -74,7 +75,7 @@ def test_quoted_scores_are_those_of_a_reference_table(page):
     "folder", sorted(path.parent for path in REFERENCE.glob("*/config.yaml")), ids=lambda path: path.name
 )
 def test_a_reference_folder_has_a_valid_config_a_table_and_a_command(folder):
-    assert load(yaml.safe_load((folder / "config.yaml").read_bytes()), PRESETS).name == folder.name
+    assert load_config(yaml.safe_load((folder / "config.yaml").read_bytes()), PRESETS).name == folder.name
     assert list(folder.glob("*.csv")) and f"`{folder.name}`" in (REFERENCE / "README.md").read_text()
 
 

@@ -8,13 +8,14 @@ import pytest
 from builders import clustered_embeddings, write_files
 from servers import cifar_archive, ftp_server, http_server, leo_files, omnipush_files, python2_pickle, zipped
 
-from metarepro.data import cifar, labelled
-from metarepro.data.pickles import read_pickle
+from metarepro.data.builtin import cifar_fs, leo
+from metarepro.data.readers.pickles import read_pickle
+from metarepro.data.stores import labelled
 from metarepro.errors import InputError
-from metarepro.stages import cifar_fs, download, download_folder, leo
+from metarepro.stages.data import download, download_folder
 
 ARCHIVE = zipped({"embeddings/train_embeddings.pkl": bytes(5000)})
-CIFAR_NAMES = [*(f"class{n}" for n in range(64)), *cifar.VALIDATION_CLASSES.split(), *cifar.TEST_CLASSES.split()]
+CIFAR_NAMES = [*(f"class{n}" for n in range(64)), *cifar_fs.VALIDATION_CLASSES.split(), *cifar_fs.TEST_CLASSES.split()]
 
 
 @pytest.fixture(autouse=True)
@@ -24,7 +25,7 @@ def no_wait_between_retries(monkeypatch):
 
 def fetch(folder, replies, sha256=None):
     with http_server({"/file": replies}) as url:
-        download.run(folder, url=f"{url}/file", sha256=sha256, holds="_embeddings.pkl", dataset="leo_mini")
+        download.download_file(folder, url=f"{url}/file", sha256=sha256, holds="_embeddings.pkl", dataset="leo_mini")
 
 
 def test_a_download_is_retried_and_its_checksum_recorded(tmp_path):
@@ -57,19 +58,19 @@ def test_an_ftp_folder_resumes_after_a_damaged_file(tmp_path):
     damaged = sorted(files)[5]
     write_files(tmp_path / "site", files | {damaged: files[damaged][:200]})
     with ftp_server(tmp_path / "site") as url:
-        settings = {"url": f"{url}/omnipush/meta-learning_data/", "sha256": None, "holds": "_not_norm.npy"}
+        settings = {"url": f"{url}/omnipush/meta-learning_data/", "holds": "_not_norm.npy"}
         with pytest.raises(InputError, match="omnipush: {path:"):
-            download_folder.run(tmp_path, **settings, dataset="omnipush")
+            download_folder.download_folder(tmp_path, **settings, dataset="omnipush")
         assert len([path for path in (tmp_path / "data").rglob("*") if path.is_file()]) == 5
         write_files(tmp_path / "site", files)
-        download_folder.run(tmp_path, **settings, dataset="omnipush")
+        download_folder.download_folder(tmp_path, **settings, dataset="omnipush")
     assert all((tmp_path / "data" / name.split("/", 2)[2]).read_bytes() == content for name, content in files.items())
 
 
 def test_cifars_binary_archive_is_read_channel_by_channel(tmp_path):
     with http_server({"/cifar.tar.gz": [cifar_archive(CIFAR_NAMES)]}) as url:
-        download.run(tmp_path, url=f"{url}/cifar.tar.gz", sha256=None, holds="cifar", dataset="cifar_fs")
-    cifar_fs.run(tmp_path, sources=[tmp_path / "data"])
+        download.download_file(tmp_path, url=f"{url}/cifar.tar.gz", sha256=None, holds="cifar", dataset="cifar_fs")
+    cifar_fs.prepare(tmp_path, sources=[tmp_path / "data"])
     data = labelled.LabelledSet(tmp_path)
     assert [len(data.class_ids(split)) for split in labelled.SPLITS] == [64, 16, 20]
     assert data.classes[-1] == ("worm", "test", 2) and data.x[-2:, 7, 3].tolist() == [[99, 0, 7], [99, 1, 7]]
@@ -83,7 +84,7 @@ def test_the_built_in_cifar_fs_split_is_the_published_one(real_data):
 @pytest.mark.parametrize("inside", ["", "embeddings/tieredImageNet/center"])
 def test_leos_pickles_become_unit_rows_grouped_by_the_class_in_their_keys(tmp_path, inside):
     source = write_files(tmp_path / "leo", leo_files(width=16)) / inside
-    leo.run(tmp_path, sources=[source], folder="tieredImageNet/center")
+    leo.prepare(tmp_path, sources=[source], folder="tieredImageNet/center")
     data = labelled.LabelledSet(tmp_path)
     assert [entry.split for entry in data.classes] == ["train"] * 8 + ["val"] * 6 + ["test"] * 6
     for rows, start, size in zip(clustered_embeddings(20, 16, seed=2), data.starts, data.sizes, strict=True):
@@ -94,7 +95,7 @@ def test_a_class_in_two_of_leos_splits_is_refused(tmp_path):
     files, folder = leo_files(width=4), "embeddings/miniImageNet/center"
     files[f"{folder}/test_embeddings.pkl"] = files[f"{folder}/train_embeddings.pkl"]
     with pytest.raises(InputError, match="'n00000000'.* in test and in another split"):
-        leo.run(tmp_path, sources=[write_files(tmp_path / "leo", files)], folder="miniImageNet/center")
+        leo.prepare(tmp_path, sources=[write_files(tmp_path / "leo", files)], folder="miniImageNet/center")
 
 
 ARRAYS = {"x": np.arange(6, dtype=">f4").reshape(2, 3), "bytes": np.array([b"a", b"bc"]), "text": np.array(["é", "ab"])}

@@ -8,9 +8,9 @@ import torch
 from own_data import faces
 from safetensors.torch import save_file
 
-from metarepro.data.labelled import LabelledSet
+from metarepro.data.kinds import embeddings
+from metarepro.data.stores.labelled import LabelledSet
 from metarepro.errors import InputError
-from metarepro.stages import embeddings
 
 X, Y = faces()
 NUMBERS = np.unique(Y, return_inverse=True)[1]
@@ -19,7 +19,7 @@ NUMBERS = np.unique(Y, return_inverse=True)[1]
 def stored(path, **changes):
     (out := path.with_name(path.name + "-store")).mkdir()
     settings = {"label": "label", "inputs": None, "decimal": None, "split": None, "split_seed": 0}
-    embeddings.run(out, sources=[path], ways=5, rows=20, dataset="faces", **settings | changes)
+    embeddings.prepare(out, sources=[path], ways=5, rows=20, dataset="faces", **settings | changes)
     return LabelledSet(out)
 
 

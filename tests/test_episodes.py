@@ -5,8 +5,8 @@ from builders import CPU, embedding_store
 from hypothesis import given
 from hypothesis import strategies as st
 
-from metarepro.data import labelled
-from metarepro.data.episodes import Episodes
+from metarepro.data.stores import labelled
+from metarepro.data.tasks.episodes import Episodes
 from metarepro.errors import InputError
 from metarepro.randomness import distinct, stream
 

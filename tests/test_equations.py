@@ -9,11 +9,11 @@ import torch
 from builders import CPU, embedding_store, episodes_setup, needs_compiler, random_tasks, sine_setup, small_learner
 from torch.utils._pytree import tree_map
 
-from metarepro.conditioning.finetuning import Neighbours, draw_batches, objective_weights
-from metarepro.models.losses import SquaredError
-from metarepro.models.residual import ResidualModel
+from metarepro.networks.losses import SquaredError
+from metarepro.networks.residual import ResidualModel
 from metarepro.progress import Progress
 from metarepro.registry import LEARNERS, ON_EMBEDDINGS
+from metarepro.tasml.objective import Neighbours, draw_batches, objective_weights
 from metarepro.training.loop import STEPS_WORTH_COMPILING, Trainee, Trainer
 from metarepro.training.meta_training import trainee
 from metarepro.training.optimiser import FIRST_DECAY, Adam

@@ -4,19 +4,21 @@ import json
 
 import numpy as np
 import pytest
-from builders import write_files
+from builders import at, write_files
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.integrate import solve_ivp
 from servers import beijing_archive, omnipush_files
 
+from metarepro.data.builtin import air_quality, omnipush
 from metarepro.data.families import double_pendulum, mass_spring, multi_mass_spring
 from metarepro.data.families.pool import Pool
 from metarepro.data.families.windows import Windows
 from metarepro.errors import InputError
 from metarepro.randomness import stream
 from metarepro.registry import FAMILIES
-from metarepro.stages import air_quality, omnipush, simulate
+from metarepro.runs.data import Simulate
+from metarepro.stages.data import simulate
 
 SPLITS = ("train", "val", "test")
 
@@ -97,7 +99,7 @@ def test_the_springs_keep_momentum_and_energy_and_agree_with_scipy(seed):
 
 
 def test_a_pool_keeps_its_splits_apart_and_is_scaled_by_training_tasks(tmp_path):
-    simulate.run(tmp_path, family=FAMILIES["mass_spring"].component, tasks=120)
+    simulate.simulate(at(Simulate(family=FAMILIES["mass_spring"].component, tasks=120), tmp_path))
     pool = Pool(tmp_path)
     first_points = np.concatenate([pool.splits[split][:, 0] for split in SPLITS])
     assert len(np.unique(first_points, axis=0)) == 144
@@ -115,7 +117,7 @@ def unscaled(folder, values, column):
 
 
 def test_air_quality_windows_are_unbroken_and_split_in_time(tmp_path):
-    air_quality.run(tmp_path, sources=[write_files(tmp_path, {"air.zip": beijing_archive()}) / "air.zip"])
+    air_quality.prepare(tmp_path, sources=[write_files(tmp_path, {"air.zip": beijing_archive()}) / "air.zip"])
     family, column = Windows(tmp_path), air_quality.INPUTS.index("TEMP")
     for split, period in zip(SPLITS, [(0, 639), (640, 799), (800, 999)], strict=True):
         windows, _ = family.sample_named(stream(0), 5000, 20, split)
@@ -129,7 +131,7 @@ def test_air_quality_windows_are_unbroken_and_split_in_time(tmp_path):
 
 
 def test_the_real_beijing_data_has_windows_in_most_test_weeks(tmp_path, real_data):
-    air_quality.run(tmp_path, sources=[real_data / "beijing-air-quality.zip"])
+    air_quality.prepare(tmp_path, sources=[real_data / "beijing-air-quality.zip"])
     windows, weeks = Windows(tmp_path).sample_named(stream(0), 5000, 60, "test")
     assert np.isfinite(windows).all() and 38 <= len(set(weeks)) <= 43
 
@@ -137,7 +139,7 @@ def test_the_real_beijing_data_has_windows_in_most_test_weeks(tmp_path, real_dat
 def test_omnipush_keeps_an_objects_rotations_in_one_split(tmp_path):
     source = write_files(tmp_path / "site", omnipush_files())
     for seed in range(8):
-        omnipush.run(tmp_path, sources=[source], split_seed=seed)
+        omnipush.prepare(tmp_path, sources=[source], split_seed=seed)
         objects = [unscaled(tmp_path, tasks[:, 0, 0], 0).tolist() for tasks in Pool(tmp_path).splits.values()]
         assert sorted(sum(objects, [])) == [0, *range(20)]
         assert [len(set(split)) for split in objects] == [14, 2, 4]

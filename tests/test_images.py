@@ -3,20 +3,25 @@ import shutil
 import numpy as np
 import pytest
 import torch
-from builders import image_bytes, write_files
+from builders import at, image_bytes, write_files
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 from safetensors.torch import load_file
 
-from metarepro.data import glyphs, labelled
-from metarepro.data.image_files import decode, list_images
-from metarepro.data.image_folders import find_classes
-from metarepro.data.split_files import read_split
+from metarepro.data import glyphs
+from metarepro.data.builtin import omniglot
+from metarepro.data.kinds import images
+from metarepro.data.readers.image_files import decode, list_images
+from metarepro.data.readers.image_folders import find_classes
+from metarepro.data.readers.split_files import read_split
 from metarepro.data.splits import random_split
+from metarepro.data.stores import labelled
 from metarepro.errors import InputError
-from metarepro.models.backbones import wrn_28_10
-from metarepro.stages import backbone, images, omniglot
+from metarepro.networks.backbones import wrn_28_10
+from metarepro.runs.data import Prepare
+from metarepro.runs.features import TrainBackbone
+from metarepro.stages.features import train_backbone as backbone
 
 
 def classes_in(folder, *names):
@@ -84,7 +89,7 @@ def test_a_zip_gives_the_same_store_as_its_folder(tmp_path):
     stores = []
     for source in (folder, shutil.make_archive(tmp_path / "photos", "zip", tmp_path, "photos")):
         (out := tmp_path / f"out{len(stores)}").mkdir()
-        images.run(out, sources=[tmp_path / source], split=None, split_seed=0, size=None, largest_size=64)
+        images.prepare(out, sources=[tmp_path / source], split=None, split_seed=0, size=None, largest_size=64)
         stores.append(labelled.LabelledSet(out))
     assert stores[0].classes == stores[1].classes and (stores[0].x == stores[1].x).all()
     assert stores[0].x.shape == (30, 9, 9, 3)
@@ -142,7 +147,10 @@ def test_the_backbone_never_sees_held_out_images(tmp_path, train_on_validation, 
         np.load(tmp_path / "x.npy", mmap_mode="r+")[changed] ^= 255
         (out := tmp_path / name).mkdir()
         settings = {"epochs": 2, "flip": True, "seed": 0, "device": "cpu", "width": 4}
-        backbone.run(out, images=tmp_path, train_on_validation=train_on_validation, **settings)
+        store = at(Prepare(reader=None), tmp_path)
+        backbone.train_backbone(
+            at(TrainBackbone(images=store, train_on_validation=train_on_validation, **settings), out)
+        )
         np.testing.assert_allclose(np.linalg.norm(labelled.LabelledSet(out).x, axis=1), np.ones(16), rtol=1e-5)
         return torch.cat([value.flatten() for value in load_file(out / "backbone.safetensors").values()])
 
@@ -158,7 +166,7 @@ def test_wrn_28_10_has_its_published_size_and_640_outputs():
 
 
 def test_omniglot_is_split_by_alphabet(tmp_path, real_data):
-    omniglot.run(tmp_path, sources=[real_data / "omniglot.zip"], split_seed=0)
+    omniglot.prepare(tmp_path, sources=[real_data / "omniglot.zip"], split_seed=0)
     data = labelled.LabelledSet(tmp_path)
     assert data.x.shape == (1623 * 20, 28, 28, 3) and len(data.class_ids("test")) == 659
     assert len({(entry.name.split("/")[0], entry.split) for entry in data.classes}) == 50

@@ -8,10 +8,11 @@ from servers import http_server, mini_imagenet_folder, mini_imagenet_parts, mini
 
 import metarepro
 from metarepro.config.loading import read_preset
-from metarepro.data.labelled import LabelledSet
+from metarepro.data.builtin import mini_imagenet
+from metarepro.data.stores.labelled import LabelledSet
 from metarepro.errors import InputError
-from metarepro.experiments.plan import Plan
-from metarepro.stages import download, mini_imagenet
+from metarepro.planning.plan import Plan
+from metarepro.stages.data import download
 
 PRESETS = ROOT / "config"
 
@@ -26,7 +27,7 @@ def test_a_users_option_wins_over_the_data_sets_default(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     grid = {"datasets": ["omniglot", "cifar_fs"], "methods": ["maml"], "options": {"maml": {"inner_steps": 3}}}
     cells = Plan({"name": "mine", "lava_images": grid}, PRESETS).cells["lava_images"]
-    options = [cell.runs[0].settings["setup"]["learner"].options for cell in cells]
+    options = [cell.runs[0].trained.setup["learner"].options for cell in cells]
     assert [(one["inner_steps"], one["inner_rate"]) for one in options] == [(3, 0.4), (3, 0.01)]
 
 
@@ -54,18 +55,18 @@ def test_both_layouts_of_mini_imagenet_give_one_table_beside_the_papers(checkout
 )
 def test_a_wrong_list_of_images_is_named(tmp_path, changes, message):
     with pytest.raises(InputError, match=message):
-        mini_imagenet.run(tmp_path, sources=[write_files(tmp_path / "mini", mini_imagenet_folder() | changes)])
+        mini_imagenet.prepare(tmp_path, sources=[write_files(tmp_path / "mini", mini_imagenet_folder() | changes)])
 
 
 def test_a_folder_of_the_pickles_is_read(tmp_path):
-    mini_imagenet.run(tmp_path, sources=[write_files(tmp_path / "mini", mini_imagenet_pickles())])
+    mini_imagenet.prepare(tmp_path, sources=[write_files(tmp_path / "mini", mini_imagenet_pickles())])
     wanted = np.concatenate([images for classes in mini_imagenet_parts().values() for images in classes.values()])
     assert (LabelledSet(tmp_path).x == wanted).all()
 
 
 def test_an_error_page_is_not_kept_as_a_pickle(tmp_path):
     with http_server({"/a.pkl": [b"<html>busy</html>"]}) as url, pytest.raises(InputError, match="not a whole pickle"):
-        download.run(tmp_path, url=f"{url}/a.pkl", sha256=None, holds="image_data", dataset="mini_imagenet")
+        download.download_file(tmp_path, url=f"{url}/a.pkl", sha256=None, holds="image_data", dataset="mini_imagenet")
     assert not (tmp_path / "data").exists()
 
 

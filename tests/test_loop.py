@@ -4,14 +4,17 @@ import weakref
 import numpy as np
 import pytest
 import torch
-from builders import CPU, embedding_store, episodes_setup, needs_compiler, sine_setup
+from builders import CPU, at, embedding_store, episodes_setup, needs_compiler, sine_setup
 from torch.testing import assert_close
 
-from metarepro.data.source import POINTS_PER_CHUNK
+from metarepro.data.tasks.source import POINTS_PER_CHUNK
 from metarepro.progress import Progress
 from metarepro.randomness import stream
 from metarepro.registry import LEARNERS
-from metarepro.stages import fits, label_noise, meta_train, score, variance
+from metarepro.runs.lava import Fits, LabelNoise, Score, Variance
+from metarepro.runs.training import MetaTrain
+from metarepro.stages import meta_train
+from metarepro.stages.lava import fits, label_noise, score, variance
 from metarepro.store.scores import read_scores
 from metarepro.training import loop
 from metarepro.training.compilation import compiled
@@ -97,19 +100,15 @@ def test_evaluation_keeps_no_graph_and_a_bounded_number_of_points():
     assert len(seen) > 5
 
 
+def training(setup, folder, **changes):
+    settings = {"optimiser": {"rate": 1e-3}, "batch": 2, "steps": 1, "validation": None} | changes
+    return at(MetaTrain(setup=setup, **settings), folder)
+
+
 def test_validation_keeps_the_best_step(tmp_path, caplog):
     caplog.set_level("INFO", "metarepro")
     setup, validation = episodes_setup(embedding_store(tmp_path)), {"every": 5, "tasks": 30}
-    meta_train.run(
-        tmp_path,
-        setup=setup,
-        optimiser={"rate": 0.03},
-        batch=2,
-        steps=60,
-        seeds=[0],
-        validation=validation,
-        device="cpu",
-    )
+    meta_train.meta_train(training(setup, tmp_path, optimiser={"rate": 0.03}, steps=60, validation=validation))
     logged = [float(line.split()[-1]) for line in caplog.messages if "validation accuracy" in line]
     learner, source = assemble(setup, CPU)
     kept = task_scores(
@@ -123,7 +122,8 @@ def test_a_seed_that_is_nan_or_has_blown_up_is_scored_as_nan(tmp_path):
     params = initial_params(assemble(setup, CPU)[0], 0)
     for seed, shift in enumerate([0, np.nan, 1e3]):
         save_params(tmp_path, seed, params | {"head.bias": params["head.bias"] + shift})
-    score.run(tmp_path, setup=setup, trained=tmp_path, seeds=[0, 1, 2], tasks=20)
+    trained = training(setup, tmp_path, covers=(0, 1, 2))
+    score.score(at(Score(trained=trained, covers=trained.covers, tasks=20, split="test"), tmp_path))
     rows = read_scores(tmp_path)
     assert {(row["seed"], row["value"] == "nan") for row in rows} == {("0", False), ("1", True), ("2", True)}
 
@@ -147,7 +147,12 @@ def test_every_learner_trains_on_bfloat16_embeddings(tmp_path, name):
 def measured(stage, folder, name, **settings):
     setup = sine_setup(name, width=8)
     save_params(folder, 0, initial_params(assemble(setup, CPU)[0], 0))
-    stage.run(folder, setup=setup, trained=folder, seeds=[0], **settings)
+    run, function = {
+        fits: (Fits, fits.fits),
+        label_noise: (LabelNoise, label_noise.label_noise),
+        variance: (Variance, variance.variance),
+    }[stage]
+    function(at(run(trained=training(setup, folder), **settings), folder))
     return {row["metric"]: float(row["value"]) for row in read_scores(folder)}
 
 

@@ -9,13 +9,12 @@ import pandas as pd
 import pytest
 import yaml
 from builders import ROOT, image_bytes, write_files
-from checkouts import TINY_IMAGES, TINY_LAVA, TINY_TASML
-from own_data import ODD_NAMES, built_table, faces, planned, shops, table_source, write_birds
+from checkouts import REDRAW, TINY_IMAGES, TINY_LAVA, TINY_TASML
+from own_data import ODD_NAMES, built_table, faces, shops, table_source, write_birds
 
 import metarepro
 from metarepro.config.loading import merged
 from metarepro.reporting.table_files import read_table
-from metarepro.saved.training import finish
 
 GUIDE = (ROOT / "docs/own-data.md").read_text()
 TINY = {"lava": TINY_LAVA | {"seeds": 1}, "features": {"width": 4, "epochs": 1}, "lava_images": TINY_IMAGES}
@@ -44,11 +43,6 @@ def test_the_guides_commands_and_code_run(project):
         np.savez(file, **dict(zip("xy", faces(classes), strict=True)))
     config = merged(TINY, yaml.safe_load(examples("yaml")[0]))
     Path("mine.yaml").write_text(yaml.safe_dump(config))
-    # A job takes seconds to start, so only those that no other test runs are left to Snakemake.
-    plan = planned(config)
-    for run in (run for cell in plan.cells["tasml_accuracy"] + plan.cells["lava_regression"] for run in cell.runs):
-        for needed in run.upstream if run.stage == "baselines" else [run]:
-            finish(needed)
     for command in examples("sh"):
         program, *arguments = shlex.split(command)
         assert program == "snakemake"
@@ -85,7 +79,7 @@ def test_odd_names_stay_text_and_break_no_command(project):
 
     built_table(config, "lava_regression")
     Path(f"{markup}.csv").unlink()
-    assert project.rules_run("lava_regression", config=config) == {"table", "text_table", "figure"}
+    assert project.rules_run("lava_regression", config=config) == REDRAW
     table = read_table(Path("results/mine/tables/lava_regression.csv"))
     assert set(table["dataset"]) == set(ODD_NAMES) and table["note"].str.contains(formula, regex=False).all()
     assert project.table("lava_regression")["dataset"].iloc[-1] == f"'{formula}"

@@ -17,16 +17,17 @@ from builders import image_bytes, write_files
 from checkouts import TINY_IMAGES, TINY_LAVA, TINY_TASML
 from summaries import summary
 
-from metarepro.experiments.plan import TARGETS
 from metarepro.registry import LEARNERS
 from metarepro.reporting.figures import draw
-from metarepro.reporting.layouts import CAPTIONS, TITLES
 from metarepro.reporting.report import render
 from metarepro.reporting.style import METHOD_LOOKS, method_look
 from metarepro.reporting.text_tables import latex_text, write_text_tables
 from metarepro.reporting.winners import SIMPLE_BASELINES
+from metarepro.targets.catalogue import TARGETS
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+SECTIONS = {name: {key: getattr(one, key) for key in ("title", "caption", "typeset")} for name, one in TARGETS.items()}
+CAPTIONS = {name: target.caption for name, target in TARGETS.items()}
 AWKWARD_NAMES = ["<b>&_%$1", "=1+1"]
 # The report allows no script, so a page around it does the looking.
 INSPECTOR = """<!DOCTYPE html><iframe src="report.html" onload="
@@ -78,24 +79,26 @@ def results(tmp_path_factory):
         ],
     }
     (folder / "figures").mkdir()
-    for target in TITLES:
+    for target, defined in TARGETS.items():
         summary(folder, target, rows.get(target, pair))
-        draw(folder / f"tables/{target}.csv", folder / f"figures/{target}.png")
+        draw(folder / f"tables/{target}.csv", defined.title, defined.figure, [folder / f"figures/{target}.png"])
     return folder
 
 
 @pytest.mark.skipif(not CHROMIUM, reason="there is no Chromium on PATH")
 def test_chromium_shows_every_figure_and_a_users_names_as_text(results, tmp_path):
-    (tmp_path / "report.html").write_text(render(results, "mine", list(TITLES), AWKWARD_NAMES, True), encoding="utf-8")
+    (tmp_path / "report.html").write_text(render(results, "mine", SECTIONS, AWKWARD_NAMES, True), encoding="utf-8")
     page = in_browser(tmp_path)
-    assert [target for target, width, height in page["figures"] if width > 1000 and height > 20] == list(TITLES)
+    assert [target for target, width, height in page["figures"] if width > 1000 and height > 20] == list(TARGETS)
     assert page["opening"] == "winners" and page["places"] == [f"{name}, 5 shots" for name in AWKWARD_NAMES]
     for expected in [*CAPTIONS.values(), *(f"{name} lost 3 rows to {name}." for name in AWKWARD_NAMES)]:
         assert expected in page["text"]
 
 
 def test_a_presets_report_opens_with_the_claims_and_judges_them_only_if_asked(results):
-    judged, unjudged = (render(results, "preset", ["lava_sine"], [], verdicts) for verdicts in (True, False))
+    judged, unjudged = (
+        render(results, "preset", {"lava_sine": SECTIONS["lava_sine"]}, [], verdicts) for verdicts in (True, False)
+    )
     for page in (judged, unjudged):
         assert re.findall('<section[^>]* id="(.*?)"', page) == ["claims", "lava_sine"] and "+0.5 ± 0.1" in page
         assert all(link.startswith(("#", "data:")) for link in re.findall('(?:src|href)="(.*?)"', page))
@@ -106,17 +109,16 @@ def test_a_presets_report_opens_with_the_claims_and_judges_them_only_if_asked(re
 def test_a_name_stays_text_in_the_notes_of_figures_latex_and_csv(results, tmp_path, name):
     table, note = results / "tables/lava_regression.csv", f"{name} lost 3 rows to {name}."
     with matplotlib.rc_context({"svg.fonttype": "none"}):
-        draw(table, tmp_path / "figure.svg")
+        draw(table, name, TARGETS["lava_regression"].figure, [tmp_path / "figure.svg"])
     drawn = " ".join(text.text for text in ElementTree.parse(tmp_path / "figure.svg").findall(".//{*}text"))
     assert f"{name}, 5 shots" in drawn and note in drawn
-    write_text_tables(table, tmp_path / "table.md", tmp_path / "table.tex")
+    write_text_tables(table, name, tmp_path / "table.md", tmp_path / "table.tex")
     latex = (tmp_path / "table.tex").read_text(encoding="utf-8")
     assert latex_text(note) in latex and not re.search(r"<|(?<!\\)[%_]", latex)
     assert not re.search("(^|,)=", table.read_text(), re.MULTILINE)
 
 
-def test_every_target_has_a_caption_and_every_method_a_look_of_its_own():
-    assert set(TARGETS) <= TITLES.keys() == CAPTIONS.keys()
+def test_every_method_has_a_look_of_its_own():
     assert {*LEARNERS, *SIMPLE_BASELINES} <= METHOD_LOOKS.keys()
     methods = [*METHOD_LOOKS, *(f"tasml_{learner}" for learner in LEARNERS), "a_plugin"]
     assert len(set(map(method_look, methods))) == len(methods)
@@ -144,10 +146,10 @@ def test_all_ends_with_a_report_that_follows_its_inputs(checkout):
     assert index.count(CAPTIONS["lava_regression"][:40]) >= 2 and "two meta-learning methods" in index
 
     checkout.append("reporting/templates/report.css.jinja", "/* edited */")
-    assert checkout.rules_run("all", config=config) == {"html_report"}
+    assert checkout.rules_run("all", config=config) == {"report_page"}
     assert "/* edited */" in page.read_text(encoding="utf-8")
-    checkout.append("reporting/claims.py", "EDITED = 1\n")
-    assert checkout.rules_run("all", "-n", config=config) == {"html_report"}
+    checkout.append("targets/lava/sine.py", "EDITED = 1\n")
+    assert checkout.rules_run("all", "-n", config=config) == {"report_page"}
 
 
 def test_a_users_awkward_names_break_no_command(checkout):

@@ -9,6 +9,7 @@ from metarepro.reporting.summary import summarise_manifest
 from metarepro.reporting.table_files import read_table
 from metarepro.reporting.text_tables import write_text_tables
 from metarepro.store.scores import write_scores
+from metarepro.targets.base import drawing
 
 
 @pytest.fixture
@@ -18,16 +19,17 @@ def summarised(tmp_path):
         (folder := tmp_path / name).mkdir()
         rows = [{"seed": s, "task": e // 2, "metric": metric, "value": v} for (s, e), v in np.ndenumerate(values)]
         write_scores(folder, rows)
-        return [str(folder)]
+        return [{"folder": str(folder)}]
 
     def table(values, baseline=None, unit="seeds", metric="mse", dataset="sine"):
         cell = {"labels": {"dataset": dataset, "method": "lava", "shots": 5}, "runs": run("ours", values, metric)}
         cell |= {"steps": 9, "unit": unit, "curve": False, "paper": None, "notes": ["Generated data."]}
+        cell |= {"noted_in": [], "validation": []}
         cell["gains"] = {} if baseline is None else {"gain": ["ls", run("theirs", baseline, metric)]}
         (tmp_path / "manifest.json").write_text(json.dumps({"cells": [cell]}))
         summarise_manifest(tmp_path / "manifest.json", path := tmp_path / "lava_sine.csv")
-        write_text_tables(path, path.with_suffix(".md"), path.with_suffix(".tex"))
-        draw(path, path.with_suffix(".png"))
+        write_text_tables(path, "Sines", path.with_suffix(".md"), path.with_suffix(".tex"))
+        draw(path, "Sines", drawing("comparison"), [path.with_suffix(".png")])
         return read_table(path).iloc[0], path
 
     return table

@@ -2,6 +2,7 @@
 
 import json
 import os
+import pickle
 import resource
 import signal
 import subprocess
@@ -10,48 +11,65 @@ import time
 
 import pytest
 import torch
-from builders import ROOT, embedding_store, episodes_setup, image_store, sine_setup
+from builders import embedding_store, episodes_setup, sine_setup
 from hypothesis import given
 from hypothesis import strategies as st
 
-from metarepro.jobs.runner import carry_out
+from metarepro.data.catalogue import built_in_sets
+from metarepro.jobs.making import finish
+from metarepro.planning.plan import in_order, makers
+from metarepro.runs.data import Prepare
+from metarepro.runs.features import TrainBackbone
+from metarepro.runs.tasml import Adapt, Adaptation, Conditioning, DrawBank, Objective
+from metarepro.runs.training import MetaTrain, Pretrain
 from metarepro.store.checkpoint_file import CHECKPOINT_FILE, Saved, read_checkpoint, write_checkpoint
-from metarepro.store.identity import DataFile
-from metarepro.store.runs import Run, unfinished
+from metarepro.store.identity import identify
+from metarepro.store.index import Store
 from metarepro.training.checkpoints import Checkpoint
 
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no GPU"))]
 
 
+JOB = "import pickle, sys; from metarepro.jobs import runner\n"
+JOB += "runner.log.setLevel('INFO'); sys.exit(runner.failure_of(pickle.load(open('run.pickle', 'rb')), None, ''))"
+
+
 def long_job(kind, data, device):
     """A second or two of work. A GPU needs more steps for that."""
-    extras, longer = {"device": device}, 1 if device == "cpu" else 5
+    longer = 1 if device == "cpu" else 5
     if kind == "backbone":
-        images = DataFile(image_store(data), "images")
+        images = Prepare(reader=built_in_sets()["glyphs"][1].with_options(split_seed=0))
         settings = {"images": images, "width": 4, "flip": True, "train_on_validation": True, "seed": 0}
-        return Run("backbone", settings | {"epochs": 60 * longer}, extras)
-    training = {"optimiser": {"rate": 1e-2}, "batch": 2, "steps": 230 * longer}
+        return TrainBackbone(**settings, epochs=4 * longer, device=device)
+    training = {"optimiser": {"rate": 1e-2}, "batch": 2, "steps": 230 * longer, "device": device}
     if kind == "meta-training":
-        return Run(
-            "meta_train", training | {"setup": sine_setup("metamix", 8), "seeds": [0, 1], "validation": None}, extras
-        )
-    setup = episodes_setup(DataFile(embedding_store(data), "embeddings"))
+        return MetaTrain(**training, setup=sine_setup("metamix", 8), covers=(0, 1), stack=2, validation=None)
+    (data / "store").mkdir()
+    setup = episodes_setup(identify(embedding_store(data / "store")))
     if kind == "pretraining":
-        return Run(
-            "meta_train", training | {"setup": setup, "seeds": [0], "validation": {"every": 7, "tasks": 5}}, extras
-        )
-    bank = Run("bank", {"source": setup["source"], "size": 30, "targets": {"test": 12}, "seed": 0})
-    conditioning = {"weights": None, "top_m": 10, "weighted": False, "beta": [1, 1], "batch": 2, "stack": 1}
-    settings = {"setup": setup, "start": None, "bank": bank, "split": "test", "seed": 0, "steps": 25 * longer**2}
-    return Run("adapt", settings | {"conditioning": conditioning | {"optimiser": {"rate": 1e-2}}}, extras)
+        return Pretrain(**training, setup=setup, validation={"every": 7, "tasks": 5})
+    objective = Objective(top_m=10, beta=(1, 1), batch=2, optimiser={"rate": 1e-2}, steps=25 * longer**2)
+    bank = DrawBank(source=setup["source"], size=30, seed=0)
+    conditioning = Conditioning(objective=objective, bank=bank, weights=None, weighted=False, stack=1)
+    adaptation = Adaptation(setup=setup, start=None, seed=0, conditioning=conditioning)
+    return Adapt(adaptation=adaptation, split="test", covers=tuple(range(12)), planned=12, device=device)
 
 
-def prepare(run, folder, monkeypatch):
+def prepare(wanted, folder, monkeypatch):
+    """The work that makes `wanted`, with all that it needs finished."""
     folder.mkdir()
     monkeypatch.chdir(folder)
-    for earlier in unfinished(run.upstream).values():
-        carry_out(json.dumps(earlier.job()))
-    (folder / "job.json").write_text(json.dumps(run.job()))
+    pending = Store().locate([wanted])
+    *earlier, run = in_order(makers([wanted], pending), pending)
+    for needed in earlier:
+        finish(needed)
+    (folder / "run.pickle").write_bytes(pickle.dumps(run))
+    return run
+
+
+@pytest.fixture(autouse=True)
+def empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
 
 
 def outputs(run):
@@ -62,13 +80,13 @@ def interrupt(run, how, seconds_between):
     """Starts the job, and signals it once it has written one more checkpoint."""
     path = run.folder / CHECKPOINT_FILE
     before = path.exists() and path.read_bytes()
-    command = [sys.executable, ROOT / "workflow/scripts/run.py", "job.json", "job.log", "any"]
+    command = [sys.executable, "-c", JOB]
     with subprocess.Popen(command, env=os.environ | {"METAREPRO_CHECKPOINT_SECONDS": str(seconds_between)}) as job:
         while not (path.exists() and path.read_bytes() != before):
             assert job.poll() is None, "the job ended before it could be interrupted"
             time.sleep(0.005)
         job.send_signal(how)
-    assert not run.record.exists()
+    assert not run.record_path.exists()
     return job.returncode
 
 
@@ -77,19 +95,19 @@ def interrupt(run, how, seconds_between):
 def test_a_job_killed_twice_ends_as_if_it_never_was(tmp_path, monkeypatch, caplog, kind, device):
     caplog.set_level("INFO", "metarepro")
     run = long_job(kind, tmp_path, device)
-    prepare(run, tmp_path / "whole", monkeypatch)
-    carry_out(json.dumps(run.job()))
+    run = prepare(run, tmp_path / "whole", monkeypatch)
+    finish(run)
     wanted = outputs(run)
 
-    prepare(run, tmp_path / "killed", monkeypatch)
+    run = prepare(run, tmp_path / "killed", monkeypatch)
     assert interrupt(run, signal.SIGKILL, 0.2) == -signal.SIGKILL
     assert interrupt(run, signal.SIGTERM, 0.1) == 128 + signal.SIGTERM
-    assert "stopped by SIGTERM" in (tmp_path / "killed/job.log").read_text()
+    assert "stopped by SIGTERM" in (tmp_path / f"killed/results/logs/{run.name}.log").read_text()
     earlier_seconds = read_checkpoint(run.folder).seconds
-    carry_out(json.dumps(run.job()))
+    finish(run)
     assert "resuming from a checkpoint" in caplog.text
     assert wanted and outputs(run) == wanted
-    record = json.loads(run.record.read_text())
+    record = json.loads(run.record_path.read_text())
     assert record["seconds"] >= earlier_seconds and record["device"].startswith(device)
 
 
@@ -136,11 +154,11 @@ def test_a_full_disk_leaves_the_previous_checkpoint_intact(tmp_path, caplog):
 
 
 def test_a_deleted_record_costs_no_training(tmp_path, monkeypatch):
-    run = long_job("adaptation", tmp_path, "cpu").settings["bank"]
-    prepare(run, tmp_path / "work", monkeypatch)
-    carry_out(json.dumps(run.job()))
-    record, written = run.record.read_text(), (run.folder / "train.npy").stat().st_mtime_ns
-    run.record.unlink()
-    carry_out(json.dumps(run.job()))
-    assert (run.record.read_text(), (run.folder / "train.npy").stat().st_mtime_ns) == (record, written)
-    assert json.loads(record)["data"] == ["embeddings"]
+    run = long_job("adaptation", tmp_path, "cpu").adaptation.conditioning.bank
+    run = prepare(run, tmp_path / "work", monkeypatch)
+    finish(run)
+    record, written = run.record_path.read_text(), (run.folder / "train.npy").stat().st_mtime_ns
+    run.record_path.unlink()
+    finish(run)
+    assert (run.record_path.read_text(), (run.folder / "train.npy").stat().st_mtime_ns) == (record, written)
+    assert json.loads(record)["data"] == [identify(tmp_path / "store").checksum]

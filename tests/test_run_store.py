@@ -8,7 +8,7 @@ import signal
 import time
 
 import pandas as pd
-from checkouts import TINY_LAVA, Checkout
+from checkouts import REDRAW, TINY_LAVA, Checkout
 from servers import beijing_archive
 
 SINE = TINY_LAVA | {"datasets": ["sine"], "methods": ["cavia"]}
@@ -27,7 +27,7 @@ def test_after_snakemake_is_killed_the_documented_command_resumes(checkout):
     assert "interrupted; resumes" in checkout.metarepro("plan", "lava_sine", config=config)
 
     checkout.metarepro("resume", "--cores", "1", table, config=config)
-    assert "resuming from a checkpoint" in next(checkout.folder.glob("results/logs/meta_train*")).read_text()
+    assert "resuming from a checkpoint" in next(checkout.folder.glob("results/logs/meta_train-*")).read_text()
     assert checkout.table("lava_sine")["mean"].notna().all()
     assert not list(checkout.folder.glob("results/runs/*/checkpoint"))
 
@@ -41,7 +41,7 @@ def test_results_copied_home_redraw_and_take_a_new_method(checkout, tmp_path):
 
     home = Checkout(tmp_path / "home")
     shutil.copytree(checkout.folder / "results/runs", home.folder / "results/runs", copy_function=shutil.copy)
-    assert home.rules_run("lava_regression", config=config) == {"table", "text_table", "figure"}
+    assert home.rules_run("lava_regression", config=config) == REDRAW
     pd.testing.assert_frame_equal(home.table("lava_regression"), checkout.table("lava_regression"))
     before = home.finished()
     config["lava"]["methods"].append("ridge")

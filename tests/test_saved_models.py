@@ -22,9 +22,12 @@ from safetensors.torch import load_file, save_file
 from servers import beijing_archive
 
 import metarepro
-from metarepro.data.labelled import LabelledSet
+from metarepro.component import Component
+from metarepro.data.stores.labelled import LabelledSet
 from metarepro.errors import InputError
-from metarepro.registry import LEARNERS
+from metarepro.registry import LEARNERS, MLP, SQUARED_ERROR
+from metarepro.saved.files import checksum
+from metarepro.store.index import Store
 from metarepro.tensors import Points
 from metarepro.training.evaluation import task_scores
 
@@ -96,10 +99,11 @@ def test_a_support_that_does_not_fit_is_explained(x, message):
 def test_the_seed_is_the_one_that_is_best_on_validation_tasks():
     lava = LAVA | {"seeds": 4, "validation_tasks": 20}
     model, source = on_shops("ridge", lava=lava), table_source(ENTRY, shots=5)
-    (candidate,) = planned({"datasets": {"shops": ENTRY}, "lava": lava}).models.files[model.path].candidates
+    (predictor,) = planned({"datasets": {"shops": ENTRY}, "lava": lava}).models[model.path].predictors
+    Store().locate([trained := predictor.candidate.trained])
     errors = []
-    for seed, run in candidate["trained"]:
-        params = load_file(run.folder / f"params-{seed}.safetensors")
+    for seed in range(4):
+        params = load_file(trained.folder_of(seed) / f"params-{seed}.safetensors")
         errors.append(sum(task_scores(model.learner, params, source, g, CPU).sum() for g in source.held_out(20, "val")))
     assert model.seed == np.argmin(errors) and len(set(errors)) == 4
 
@@ -147,7 +151,7 @@ def test_tasml_fine_tunes_on_its_own_bank_and_leaves_the_model_as_it_was(learner
 
 def test_a_saved_bank_holds_training_classes_and_finds_a_task_nearest_to_itself():
     bank = on_faces("tasml").bank
-    store = LabelledSet(next(Path("results/runs").glob("embeddings-*")))
+    store = LabelledSet(next(Path("results/runs").glob("prepare-faces-*")))
     training = torch.from_numpy(store.x[: store.sizes[store.class_ids("train")].sum()])
     assert torch.cdist(bank.tensors["x"].float(), training).amin(1).max() < 2e-3
     tasks = bank.build(bank.tensors["recipes"][17:18])
@@ -168,7 +172,8 @@ def test_an_image_model_embeds_images_as_the_workflow_did(backbone, tmp_path):
     config |= {"features": {"backbone": backbone, "width": 4, "epochs": 1}}
     config |= {"tasml": TINY_TASML | {"ways": 2, "queries": 1}}
     model = metarepro.train(config, "birds", "raw", 1)
-    store = LabelledSet(planned(config).models.files[model.path].candidates[0]["features"].folder)
+    Store().locate([features := planned(config).models[model.path].predictors[0].features])
+    store = LabelledSet(features.folder)
     path = tmp_path / store.classes[0].name / "00.png"
     with torch.no_grad():
         encoded = model.inputs.encode([path, str(path), Image.open(path), np.array(Image.open(path))], "x")
@@ -178,23 +183,28 @@ def test_an_image_model_embeds_images_as_the_workflow_did(backbone, tmp_path):
 def rewritten(path, target, **changes):
     with safe_open(path, "pt") as file:
         description = json.loads(file.metadata()["metarepro"])
-    save_file(load_file(path), target, {"metarepro": json.dumps(description | changes)})
+    description.pop("checksum")
+    description |= changes
+    description["checksum"] = checksum(description, load_file(path))
+    save_file(load_file(path), target, {"metarepro": json.dumps(description)})
     return target
 
 
+@pytest.mark.parametrize("version", [1, 2])
 @pytest.mark.parametrize("role", ["learner", "model", "loss"])
-def test_a_file_cannot_make_python_import_a_module(role, tmp_path, monkeypatch):
+def test_a_file_cannot_make_python_import_a_module(role, version, tmp_path, monkeypatch):
     (tmp_path / "bystander.py").write_text("class Thing: ...")
     monkeypatch.syspath_prepend(tmp_path)
-    component = {"module": "bystander", "factory": "Thing", "options": {}}
+    own = {"learner": LEARNERS["ridge"], "model": MLP, "loss": SQUARED_ERROR}
+    roles = {name: vars(part) for name, part in (own | {role: Component("bystander", "Thing")}).items()}
     with pytest.raises(InputError, match=f"needs the {role} bystander.Thing"):
-        metarepro.load(rewritten(on_shops("ridge").path, tmp_path / "model", **{role: component}))
+        metarepro.load(rewritten(on_shops("ridge").path, tmp_path / "model", format=version, **roles))
     assert "bystander" not in sys.modules
 
 
 def test_other_files_and_other_formats_are_refused(tmp_path):
-    with pytest.raises(InputError, match="has format 2, and this metarepro reads format 1"):
-        metarepro.load(rewritten(on_shops("ridge").path, tmp_path / "model", format=2))
+    with pytest.raises(InputError, match="has format 3, and this metarepro reads up to 2"):
+        metarepro.load(rewritten(on_shops("ridge").path, tmp_path / "model", format=3))
     for path in ("shops.csv", next(Path("results/runs").glob("*/params-0.safetensors"))):
         with pytest.raises(InputError, match="is not a whole metarepro model"):
             metarepro.load(path)

@@ -15,8 +15,8 @@ from hypothesis import strategies as st
 from own_data import SHOPS, built_table, planned, shops, table_source
 from scipy import stats
 
-from metarepro.data.labelled import SPLITS
 from metarepro.data.splits import TEST, TRAIN, VAL, folded_parts
+from metarepro.data.stores.labelled import SPLITS
 from metarepro.errors import InputError
 from metarepro.experiments.table_runs import BASELINES
 from metarepro.randomness import stream
@@ -215,7 +215,7 @@ def test_a_split_file_fixes_the_tasks_and_only_training_rows_set_the_scale():
 
 def test_a_table_too_large_to_encode_at_once_gives_the_same_tasks(monkeypatch):
     whole, rows = table_source(saved(shops())), torch.arange(375).reshape(5, 75).flip(1)
-    monkeypatch.setattr("metarepro.data.table_tasks.MOST_ENCODED_NUMBERS", 0)
+    monkeypatch.setattr("metarepro.data.tasks.table.MOST_ENCODED_NUMBERS", 0)
     torch.testing.assert_close(table_source(SHOPS).points(rows), whole.points(rows), rtol=0, atol=0)
 
 
@@ -272,7 +272,7 @@ def test_the_table_holds_every_baseline_in_the_users_units_and_gains_over_the_be
     assert "chosen on validation tasks from 2, 8, 32" in cavia["note"]
     ours, theirs = (
         pd.concat(pd.read_csv(run.folder / run.product / "scores.csv") for run in runs).set_index("task")["value"]
-        for runs in (cell.runs, cell.gains["gain"][1])
+        for runs in (cell.test, cell.gains["gain"][1])
     )
     low, high = stats.ttest_rel(theirs[ours.index], ours).confidence_interval()
     assert [cavia["gain"], cavia["gain_ci95"]] == pytest.approx([(low + high) / 2, (high - low) / 2], rel=1e-4)

@@ -8,12 +8,10 @@ from importlib.util import find_spec
 import pandas as pd
 import pytest
 from builders import ROOT, image_bytes, write_files
-from checkouts import TINY_LAVA, TINY_TASML
+from checkouts import REDRAW, TINY_LAVA, TINY_TASML
 from servers import beijing_archive, ftp_server, http_server, leo_files, omnipush_files, zipped
 
-from metarepro.data.image_files import list_images
-
-REDRAW = {"table", "text_table", "figure"}
+from metarepro.data.readers.image_files import list_images
 
 
 def test_finished_work_is_kept_and_tables_follow_the_config_and_the_code(checkout):
@@ -21,9 +19,9 @@ def test_finished_work_is_kept_and_tables_follow_the_config_and_the_code(checkou
         config = {"lava": TINY_LAVA | {"datasets": ["sine"], "methods": ["cavia", "ridge"]} | changes}
         return checkout.rules_run("lava_sine", *arguments, config=config)
 
-    assert rules() == REDRAW | {"meta_train", "measure"}
+    assert rules() == REDRAW | {"meta_train", "score"}
     first, finished = checkout.table("lava_sine"), checkout.finished()
-    assert "100% 8/8" in next(checkout.folder.glob("results/logs/meta_train*")).read_text()
+    assert "100% 8/8" in next(checkout.folder.glob("results/logs/meta_train-*")).read_text()
     assert rules() == set()
 
     (checkout.folder / "results/mine/figures/lava_sine.pdf").unlink()
@@ -31,7 +29,7 @@ def test_finished_work_is_kept_and_tables_follow_the_config_and_the_code(checkou
 
     checkout.append("learners/ridge.py", "# a remark\n")
     checkout.append("reporting/panels.py", "EDITED = 1\n")
-    assert rules() == REDRAW
+    assert rules() == REDRAW - {"tabulate"}
 
     assert "meta_train" in rules(steps=6)
     assert (checkout.table("lava_sine")["steps"] == 6).all()
@@ -111,7 +109,7 @@ def test_real_cifar_images_and_a_split_file_give_tasml_accuracy(checkout, real_d
     config["tasml"] |= {"seeds": 2, "shards": 1, "methods": ["raw"]}
     checkout.snakemake("tasml_accuracy", config=config)
     assert checkout.table("tasml_accuracy")[["n", "unit"]].to_numpy().tolist() == [[2, "seeds"]]
-    assert len(list(checkout.folder.glob("results/runs/backbone*"))) == 2
+    assert len(list(checkout.folder.glob("results/runs/train_backbone*"))) == 2
 
 
 @pytest.mark.skipif(
@@ -161,8 +159,9 @@ def test_timing_alone_takes_every_core_and_errors_come_from_ordinary_training(ch
     ]
     assert table["n"].tolist() == [2] * 3 + [10] * 3 and table["mean"].is_unique
 
-    output = checkout.snakemake("lava_regression", config=config)
-    assert "meta_train-polynomial-no_adaptation" in output and "meta_train-polynomial-lava" not in output
+    before = checkout.finished()
+    checkout.snakemake("lava_regression", config=config)
+    assert {name.split("-")[2] for name in checkout.finished().keys() - before} == {"no_adaptation"}
     assert checkout.table("lava_regression")["mean"][0] == table["mean"].iloc[0]
 
 
@@ -172,7 +171,7 @@ def test_small_classes_stop_the_run_before_any_training(checkout):
     assert "In birds, a task needs 20 examples a class" in checkout.snakemake(
         "tasml_accuracy", config=config, succeeds=False
     )
-    assert not list(checkout.folder.glob("results/runs/backbone*"))
+    assert not list(checkout.folder.glob("results/runs/train_backbone*"))
 
 
 def test_a_bad_key_or_a_bank_too_large_for_memory_stops_before_any_job(checkout):

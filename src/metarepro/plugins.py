@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 
 from metarepro.component import Component
 from metarepro.errors import InputError
-from metarepro.store.code import add_plugin_folder
+from metarepro.store.code import add_plugin_folder, closure, source_file
 
 Class = TypeVar("Class")
 
@@ -27,12 +27,41 @@ def register_family(name: str, *, context: int, **options: Any) -> Callable[[Cla
     return lambda family: family
 
 
-def registered(path: Path, decorator: str) -> dict[str, Component]:
-    """The classes in `path` that carry `decorator`, by their registered names."""
+def parsed(path: Path) -> ast.Module:
     try:
-        tree = ast.parse(path.read_bytes(), path)
+        return ast.parse(path.read_bytes(), path)
     except (OSError, SyntaxError) as error:
         raise InputError(f"plugins: cannot read {path}: {error}") from None
+
+
+def part_attribute(module: str, name: str) -> ast.Assign | ast.AnnAssign | None:
+    """The statement that sets `part` in a plugin's class, or in a base class of the user's own."""
+    files = [source_file(used) for used in closure(module) if not used.startswith("metarepro.")]
+    classes = [node for file in filter(None, files) for node in parsed(file).body if isinstance(node, ast.ClassDef)]
+    waiting = [name]
+    while waiting:
+        wanted = waiting.pop(0)
+        for node in [node for node in classes if node.name == wanted][:1]:
+            classes.remove(node)
+            for line in node.body:
+                if isinstance(line, ast.Assign | ast.AnnAssign) and re.match(r"part\b[^=]* = ", ast.unparse(line)):
+                    return line
+            waiting[:0] = [ast.unparse(base).split(".")[-1] for base in node.bases]
+    return None
+
+
+def with_part(learner: Component, path: Path) -> Component:
+    """The part decides the network and is planned without running the class, so its attribute becomes an option."""
+    if "part" in learner.options or not (line := part_attribute(learner.module, learner.factory)):
+        return learner
+    if not isinstance(line.value, ast.Constant):
+        raise InputError(f'{path}: the `part` of {learner.factory} must be written out, as in part = "head".')
+    return learner.with_options(part=line.value.value)
+
+
+def registered(path: Path, decorator: str) -> dict[str, Component]:
+    """The classes in `path` that carry `decorator`, by their registered names."""
+    tree = parsed(path)
     add_plugin_folder(path.resolve().parent)
     spec = find_spec(path.stem) if "." not in path.stem else None
     if not (spec and spec.origin and Path(spec.origin).resolve() == path.resolve()):

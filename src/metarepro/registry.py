@@ -1,4 +1,4 @@
-"""The learners and task families, by name. Nothing here imports them, or torch.
+"""The learners, networks, losses and task families. Nothing here imports them, or torch.
 
 A learner's options are its defaults, and the keys that `lava.options` may change.
 """
@@ -11,6 +11,12 @@ from metarepro.component import Component
 def learner(module: str, factory: str, **options: Any) -> Component:
     return Component(f"metarepro.learners.{module}", factory, options)
 
+
+MLP = Component("metarepro.networks.mlp", "mlp")
+RESIDUAL = Component("metarepro.networks.residual", "ResidualModel")
+CONV4 = Component("metarepro.learners.on_images", "OnImages")
+SQUARED_ERROR = Component("metarepro.networks.losses", "SquaredError")
+CROSS_ENTROPY = Component("metarepro.networks.losses", "CrossEntropy")
 
 ONE_STEP = {"inner_steps": 1, "inner_rate": 0.1, "learn_inner_rate": False}
 ONE_LEARNED_STEP = ONE_STEP | {"learn_inner_rate": True}

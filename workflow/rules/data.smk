@@ -1,44 +1,82 @@
+# From a download or a user's files to a store that training can read. The comments on `params` name config keys.
+
+
 localrules:
     download,
     check_classes,
 
 
-use rule keyed_run as download with:
-    wildcard_constraints:
-        run=pending("download", "download_folder", "download_model"),
+rule download:
+    """Fetch a built-in data set, and keep it only if it is whole."""
+    output:
+        "results/jobs/download/{job}.txt",
+    log:
+        "results/logs/download/{job}.log",
+    conda:
+        "../envs/metarepro.yaml"
+    threads: need("threads")
+    resources:
+        **RESOURCES,
+    params:
+        url=setting("url"),  # the published one, or datasets.<name>.url
+    script:
+        "../scripts/download.py"
 
 
-# A problem in the data should show before the cores fill with training.
-use rule keyed_run as prepare with:
-    wildcard_constraints:
-        run=pending(
-            *("images", "embeddings", "table"),
-            *("glyphs", "cifar_fs", "omniglot", "mini_imagenet", "leo", "air_quality", "omnipush"),
-        ),
+rule prepare:
+    """Read images, embeddings or a table, check them, and split them into training, validation and test."""
+    input:
+        downloads=made_by("download"),
+    output:
+        "results/jobs/prepare/{job}.txt",
+    log:
+        "results/logs/prepare/{job}.log",
+    # A problem in the data should show before the cores fill with training.
     priority: 10
+    conda:
+        "../envs/metarepro.yaml"
+    threads: need("threads")
+    resources:
+        **RESOURCES,
+    params:
+        split_seed=setting("split_seed"),  # split_seed
+    script:
+        "../scripts/prepare.py"
 
 
-use rule keyed_run as score_table with:
-    wildcard_constraints:
-        run=pending("score_table", "baselines"),
-
-
-use rule keyed_run as simulate with:
-    wildcard_constraints:
-        run=pending("simulate"),
-
-
-use rule keyed_run as check_classes with:
-    wildcard_constraints:
-        run=pending("check_classes"),
+rule check_classes:
+    """List the classes of an image set, and stop before training if they cannot make the tasks asked for."""
+    input:
+        images=made_by("prepare"),
+    output:
+        "results/jobs/check_classes/{job}.txt",
+    log:
+        "results/logs/check_classes/{job}.log",
     priority: 10
+    conda:
+        "../envs/metarepro.yaml"
+    threads: need("threads")
+    resources:
+        **RESOURCES,
+    params:
+        ways=setting("ways"),  # tasml.ways or lava_images.ways
+        rows=setting("rows"),  # shots + queries
+    script:
+        "../scripts/check_classes.py"
 
 
-use rule keyed_run as extract_features with:
-    wildcard_constraints:
-        run=pending("backbone", "hub_features"),
-
-
-use rule keyed_run as centre with:
-    wildcard_constraints:
-        run=pending("centre"),
+rule simulate:
+    """Simulate a pool of tasks for a physical system."""
+    output:
+        "results/jobs/simulate/{job}.txt",
+    log:
+        "results/logs/simulate/{job}.log",
+    conda:
+        "../envs/metarepro.yaml"
+    threads: need("threads")
+    resources:
+        **RESOURCES,
+    params:
+        tasks=setting("tasks"),  # lava.pool_tasks
+    script:
+        "../scripts/simulate.py"

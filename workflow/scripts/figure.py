@@ -1,6 +1,7 @@
-import sys
+"""Draws a table with `drawing`, a function of reporting/figures.py."""
+
 from pathlib import Path
 
 from metarepro.reporting.figures import draw
 
-draw(*map(Path, sys.argv[1:]))
+draw(Path(snakemake.input.table), snakemake.params.title, snakemake.params.drawing, map(Path, snakemake.output))

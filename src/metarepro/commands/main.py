@@ -1,4 +1,4 @@
-"""The `metarepro` command: Snakemake on the packaged workflow, and `resume`, `plan` and `prune`."""
+"""The `metarepro` command: Snakemake on the packaged workflow, and `resume`, `plan`, `harmless` and `prune`."""
 
 import os
 import subprocess
@@ -14,6 +14,7 @@ USAGE = """\
 usage: metarepro --cores N [TARGET ...] [--configfile FILE ...] [--profile NAME] [any Snakemake option]
        metarepro resume ARGUMENTS                             the same, after Snakemake itself was killed
        metarepro plan [TARGET ...] [--configfile FILE ...]    what would run, why, and for how long
+       metarepro harmless SOURCE ... [--configfile FILE ...]  keep the runs that edits to these files would redo
        metarepro prune FILE ...                               remove the runs that these configs do not use
 
 Results go under results/ in the current folder. FILE may be a preset: quick, laptop or paper.
@@ -49,7 +50,7 @@ def main() -> None:
     arguments = with_packaged_files(sys.argv[1:])
     if arguments in ([], ["-h"], ["--help"]):
         print(USAGE)
-    elif arguments[0] in ("plan", "prune"):
+    elif arguments[0] in ("plan", "harmless", "prune"):
         try:
             import_module(f"metarepro.commands.{arguments[0]}").main(arguments[1:])
         except InputError as error:

@@ -1,34 +1,53 @@
-"""`metarepro prune`: list, then remove, the runs that none of the given configs uses."""
+"""`metarepro prune`: list, then remove, the runs that no config in this `results/` uses."""
 
 import argparse
+import re
 import shutil
 import sys
-from collections.abc import Iterable
 from pathlib import Path
 
 from metarepro.commands.config_files import plan_from
 from metarepro.commands.main import config_file
-from metarepro.jobs.runner import SPARE_RECORD
+from metarepro.jobs.making import empty
+from metarepro.jobs.runner import LOGS
+from metarepro.planning.outputs import MANIFESTS
+from metarepro.planning.plan import Plan
+from metarepro.planning.reasons import duration
+from metarepro.store.checkpoint_file import read_checkpoint
+from metarepro.store.files import read_json
+from metarepro.store.index import Store
 from metarepro.store.locks import RUN_LOCK, locked
-from metarepro.store.records import read_record
-from metarepro.store.runs import RECORD, RUNS, Run
+from metarepro.store.runs import RUNS, with_upstream
 
 
-def used_by(wanted: Iterable[Run]) -> set[str]:
-    """These runs and all that they are made from. A stand-in was made from the runs that its record names."""
-    planned: dict[str, Run] = {}
-    waiting = list(wanted)
+def used_by(plan: Plan) -> set[str]:
+    """Finished or not, however far upstream."""
+    wanted = [run for runs in plan.goals.values() for run in runs]
+    stored = (piece for run in with_upstream(wanted) for piece in plan.store.stored(run)[0])
+    return {*plan.pending, *(piece.name for piece in stored), *(piece.name for run in wanted for piece in run.pieces)}
+
+
+def named_in(folder: Path) -> set[str]:
+    """The runs behind a config's tables and models, as far as its folder tells without the config."""
+    names = set()
+    for manifest in (folder / MANIFESTS).rglob("*.json"):
+        names |= {*re.findall(rf'"{RUNS}/([^/"]+)', manifest.read_text(errors="replace"))}
+        names |= {*read_json(manifest).get("upstream", [])}
+    return names
+
+
+def with_inputs(names: set[str], store: Store) -> set[str]:
+    found, waiting = set(names), list(names)
     while waiting:
-        if (run := waiting.pop()).name not in planned:
-            planned[run.name] = run
-            waiting += run.upstream
-    used, recorded = set(planned), [name for name, run in planned.items() if run.stand_in]
-    while recorded:
-        if (RUNS / (name := recorded.pop()) / RECORD).exists():
-            upstream = set(read_record(name)["upstream"]) - used
-            used |= upstream
-            recorded += upstream
-    return used
+        if record := store.records.get(waiting.pop()):
+            waiting += (new := set(record["upstream"]) - found)
+            found |= new
+    return found
+
+
+def seconds_spent(folder: Path, store: Store) -> float:
+    record = store.records.get(folder.name)
+    return float(record["seconds"] if record else getattr(read_checkpoint(folder), "seconds", 0))
 
 
 def megabytes(folder: Path) -> float:
@@ -40,11 +59,9 @@ def remove(folder: Path) -> bool:
         print(f"{folder.name} is running, and was kept.")
         return False
     with lock:
-        # The records go first, so that half a run can never pass for a finished one.
-        for record in (SPARE_RECORD, RECORD):
-            (folder / record).unlink(missing_ok=True)
+        empty(folder)
     shutil.rmtree(folder)
-    Path("results/logs", f"{folder.name}.log").unlink(missing_ok=True)
+    (LOGS / f"{folder.name}.log").unlink(missing_ok=True)
     return True
 
 
@@ -58,12 +75,20 @@ def main(arguments: list[str]) -> None:
     given = parser.parse_args(arguments)
     if not (stacks := [[config_file(name)] for name in given.configs] + given.configfile):
         parser.error("name every config whose runs you want to keep, such as: quick paper mine.yaml")
-    used = used_by(run for files in stacks for run in plan_from(files).wanted)
+    plans = list(map(plan_from, stacks))
+    store = plans[-1].store
+    used = with_inputs({name for plan in plans for name in used_by(plan)}, store)
+    for folder in sorted({path.parent for path in RUNS.parent.glob(f"*/{MANIFESTS}")} - {one.folder for one in plans}):
+        if kept := with_inputs(named_in(folder), store) - used:
+            count = len(kept & store.records.keys())
+            print(f"Keeping {count} more runs for {folder}. To let them go, name its config or delete that folder.")
+            used |= kept
     unused = [path for path in sorted(RUNS.glob("[!.]*")) if path.is_dir() and path.name not in used]
-    sizes = {folder: megabytes(folder) for folder in unused}
-    for folder, size in sizes.items():
-        print(f"{size:10.1f} MB  {folder}")
-    print(f"{len(unused)} runs, {sum(sizes.values()):,.1f} MB, are used by none of these configs.")
+    sizes = {folder: (megabytes(folder), seconds_spent(folder, store)) for folder in unused}
+    for folder, (size, seconds) in sizes.items():
+        print(f"{size:10.1f} MB {seconds / 3600:8.2f} h  {folder}")
+    size, seconds = (sum(pair[index] for pair in sizes.values()) for index in (0, 1))
+    print(f"{len(unused)} runs, {size:,.1f} MB, are used by no config. Making them took {duration(seconds)}.")
     if unused and (given.yes or (sys.stdin.isatty() and input("Remove them? [y/N] ").lower() in ("y", "yes"))):
         print(f"Removed {sum(map(remove, unused))} runs.")
     elif unused:

@@ -2,18 +2,22 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import yaml
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from metarepro.config.fields import null_from_text
 from metarepro.config.schema import Config, LavaGrid, TasmlGrid
+from metarepro.data.catalogue import built_in_sets, own_kinds
+from metarepro.data.definition import Dataset
 from metarepro.errors import InputError, suggestion
+from metarepro.fields import Section, null_from_text
 
 PRESET_FILES = {"quick": "config.yaml", "laptop": "laptop.yaml", "paper": "paper.yaml"}
 RESERVED_NAMES = ("runs", "logs", "reference")
+
+Checked = TypeVar("Checked", bound=Section)
 
 
 def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
@@ -26,10 +30,10 @@ def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any
     return result
 
 
-def overlaid(preset: Mapping[str, Any], own: Mapping[str, Any]) -> dict[str, Any]:
+def overlaid(preset: Mapping[str, Any], own: Mapping[str, Any], schema: type[Config]) -> dict[str, Any]:
     """A user's `lava.methods`, say, also wins over the methods that the preset gives to single targets."""
     result = dict(preset)
-    for target, field in Config.model_fields.items():
+    for target, field in schema.model_fields.items():
         general = own.get(target.split("_")[0])
         is_grid = isinstance(field.annotation, type) and issubclass(field.annotation, TasmlGrid | LavaGrid)
         if is_grid and target in preset and isinstance(general, Mapping):
@@ -42,7 +46,7 @@ def budgets_only(settings: Mapping[str, Any]) -> dict[str, Any]:
     return {
         key: {inner: value[inner] for inner in value if inner != "datasets"} if isinstance(value, dict) else value
         for key, value in settings.items()
-        if key not in ("name", "datasets")
+        if key not in ("name", "datasets", "sweeps")
     }
 
 
@@ -69,17 +73,17 @@ def read_preset(name: str, presets: Path) -> dict[str, Any]:
     return read_config(presets / PRESET_FILES[name])
 
 
-def inherited(settings: Mapping[str, Any], presets: Path) -> dict[str, Any]:
+def inherited(settings: Mapping[str, Any], presets: Path, schema: type[Config]) -> dict[str, Any]:
     own = dict(settings)
     parent = null_from_text(own.pop("extends", "laptop"))
     if parent is None:
         return own
-    return overlaid(budgets_only(inherited(read_preset(str(parent), presets), presets)), own)
+    return overlaid(budgets_only(inherited(read_preset(str(parent), presets), presets, schema)), own, schema)
 
 
-def keys_at(location: tuple[int | str, ...]) -> list[str]:
-    """The keys that the section at `location` accepts."""
-    schema = Config.model_json_schema()
+def keys_at(location: tuple[int | str, ...], section: type[Section]) -> list[str]:
+    """The keys that `section` accepts at `location`."""
+    schema = section.model_json_schema()
 
     def resolved(node: dict[str, Any]) -> dict[str, Any]:
         node = node.get("anyOf", [node])[0]
@@ -88,13 +92,15 @@ def keys_at(location: tuple[int | str, ...]) -> list[str]:
     node = schema
     for step in location:
         node = resolved(node.get("properties", {}).get(step) or node.get("items") or node["additionalProperties"])
-    return [*node["properties"], *([] if location else ["extends"])]
+    return [*node["properties"], *(["extends"] if not location and issubclass(section, Config) else [])]
 
 
-def explained(error: ErrorDetails) -> str:
-    key = ".".join(str(step) for step in error["loc"] if "[" not in str(step) and "constrained" not in str(step))
+def explained(error: ErrorDetails, section: type[Section], prefix: str) -> str:
+    key = prefix + ".".join(
+        str(step) for step in error["loc"] if "[" not in str(step) and "constrained" not in str(step)
+    )
     if error["type"] == "extra_forbidden":
-        return f"{key}: unknown key. {suggestion(str(error['loc'][-1]), keys_at(error['loc'][:-1]))}"
+        return f"{key}: unknown key. {suggestion(str(error['loc'][-1]), keys_at(error['loc'][:-1], section))}"
     if error["type"] == "missing":
         return f"{key}: this key is required."
     if error["type"] == "literal_error":
@@ -110,14 +116,69 @@ def explained(error: ErrorDetails) -> str:
     return f"{key}: {error['msg'].removeprefix('Value error, ')}, but is {error['input']!r}."
 
 
-def load(settings: Mapping[str, Any], presets: Path, from_file: bool = True) -> Config:
-    """Settings that come from no file, and extend nothing, are changes to the default preset."""
-    if not from_file and "extends" not in settings:
-        settings = overlaid(inherited(read_preset("quick", presets), presets), settings) | {"extends": None}
+def checked(section: type[Checked], settings: Any, prefix: str = "") -> Checked:
     try:
-        config = Config.model_validate(inherited(settings, presets))
+        return section.model_validate(settings)
     except ValidationError as error:
-        raise InputError("\n".join(map(explained, error.errors()))) from None
+        raise InputError("\n".join(explained(one, section, prefix) for one in error.errors())) from None
+
+
+def dataset_entry(name: str, settings: Any) -> Any:
+    """Checked against the keys of its kind."""
+    if not isinstance(settings, Mapping):
+        return settings
+    where, entries = f"datasets.{name}", {kind: entry for kind, (entry, _) in own_kinds().items()}
+    given = {key: value for key, value in settings.items() if value is not None}
+    known = {key for entry in entries.values() for key in entry.model_fields}
+    for key in given.keys() - known:
+        raise InputError(f"{where}.{key}: unknown key. {suggestion(str(key), sorted(known))}")
+    if "kind" not in given:
+        choices = [known for known, (built_in, _) in built_in_sets().items() if built_in.downloads]
+        if name not in choices:
+            *others, last = (f"`kind: {kind}`" for kind in entries)
+            raise InputError(
+                f"{where}: your own data needs {', '.join(others)} or {last}. "
+                f"If it is a built-in download: {suggestion(name, choices)}"
+            )
+        if list(given) not in ([], ["path"], ["url"]):
+            raise InputError(f"{where}: a built-in data set takes a `path` or a `url`, and no more.")
+        return checked(Dataset, given, f"{where}.")
+    if (kind := str(given["kind"])) not in entries:
+        raise InputError(f"{where}.kind: {kind!r} is not allowed. {suggestion(kind, entries)}")
+    allowed = [key for key in entries[kind].model_fields if key not in ("kind", "url")]
+    if "path" not in given or "url" in given:
+        raise InputError(f"{where}: `kind: {kind}` needs a `path`, and takes no `url`.")
+    for key in given.keys() - {"kind", *allowed}:
+        raise InputError(f"{where}: `kind: {kind}` takes no `{key}`. It takes {', '.join(allowed)}.")
+    entry = checked(entries[kind], given, f"{where}.")
+    if problem := entry.problem():
+        raise InputError(f"{where}: {problem}")
+    return entry
+
+
+def validated(settings: Mapping[str, Any], schema: type[Config]) -> Config:
+    if isinstance(datasets := settings.get("datasets"), Mapping):
+        settings = {**settings, "datasets": {name: dataset_entry(str(name), one) for name, one in datasets.items()}}
+    config = checked(schema, settings)
     if config.name.lower() in RESERVED_NAMES:
         raise InputError(f"name: results/{config.name} has another use. Choose another name.")
     return config
+
+
+def changed(config: Config, changes: Mapping[str, Any]) -> Config:
+    """As if `changes`, under dotted keys such as `tasml.top_m`, had been written in its file."""
+    settings = config.model_dump()
+    for key, value in changes.items():
+        first, *inner = key.split(".")
+        for step in reversed(inner):
+            value = {step: value}
+        settings = overlaid(settings, {first: value}, type(config))
+    return validated(settings, type(config))
+
+
+def load(settings: Mapping[str, Any], presets: Path, schema: type[Config], from_file: bool = True) -> Config:
+    """Settings that come from no file, and extend nothing, are changes to the default preset."""
+    if not from_file and "extends" not in settings:
+        default = inherited(read_preset("quick", presets), presets, schema)
+        settings = overlaid(default, settings, schema) | {"extends": None}
+    return validated(inherited(settings, presets, schema), schema)

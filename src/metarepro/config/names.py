@@ -6,11 +6,12 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from metarepro.component import Component
-from metarepro.config.catalogue import BUILT_IN
-from metarepro.config.fields import Count, NonNegative, Options, Positive
 from metarepro.config.schema import Config
+from metarepro.data.catalogue import built_in_sets
+from metarepro.data.definition import Kind
 from metarepro.errors import InputError, suggestion
-from metarepro.plugins import registered
+from metarepro.fields import Count, NonNegative, Options, Positive
+from metarepro.plugins import registered, with_part
 from metarepro.registry import FAMILIES, LEARNERS, TaskFamily
 
 OPTION_TYPES: dict[str, Any] = {
@@ -33,38 +34,25 @@ class Names:
             learners, families = registered(path, "register_learner"), registered(path, "register_family")
             if not learners and not families:
                 raise InputError(f"plugins: {path} has no class with @register_learner or @register_family.")
-            for name in learners.keys() & self.learners | families.keys() & {*self.families, *BUILT_IN}:
+            for name in learners.keys() & self.learners | families.keys() & {*self.families, *built_in_sets()}:
                 raise InputError(f"plugins: {path} registers '{name}', which is taken. Choose another name.")
-            self.learners |= learners
+            self.learners |= {name: with_part(learner, path) for name, learner in learners.items()}
             for name, family in families.items():
                 if "context" not in family.options:
                     raise InputError(f"plugins: register_family('{name}') in {path} needs a `context` size.")
                 self.families[name] = TaskFamily(family, family.options.pop("context"))
-        kinds: dict[str, str] = {name: entry.kind for name, entry in BUILT_IN.items()}
-        kinds |= dict.fromkeys(self.families, "regression")
-        kinds |= {name: entry.kind for name, entry in config.datasets.items() if entry.kind}
-        self.regression = [name for name, kind in kinds.items() if kind in ("regression", "table")]
-        self.classification = [name for name in kinds if name not in self.regression]
-        self.images = [name for name, kind in kinds.items() if kind == "images"]
+        stores: dict[str, str] = {name: entry.store for name, (entry, _) in built_in_sets().items()}
+        stores |= dict.fromkeys(self.families, "generated")
+        stores |= {name: entry.store for name, entry in config.datasets.items() if isinstance(entry, Kind)}
+        self.classification = [name for name, store in stores.items() if store in ("images", "embeddings")]
+        self.regression = [name for name in stores if name not in self.classification]
+        self.images = [name for name, store in stores.items() if store == "images"]
         self.check_datasets(config)
         self.lava_learners = self.configured("lava.options", config.lava.options)
         self.tasml_learners = self.configured("tasml.options", config.tasml.options)
         self.image_learners = self.configured("lava_images.options", config.lava_images.options)
 
     def check_datasets(self, config: Config) -> None:
-        for name, entry in config.datasets.items():
-            given = entry.model_dump(exclude_defaults=True)
-            if entry.kind:
-                if problem := entry.problem():
-                    raise InputError(f"datasets.{name}: {problem}")
-            elif name not in BUILT_IN or not BUILT_IN[name].downloads:
-                choices = [known for known, built_in in BUILT_IN.items() if built_in.downloads]
-                raise InputError(
-                    f"datasets.{name}: your own data needs `kind: images`, `kind: embeddings` or `kind: table`. "
-                    f"If it is a built-in download: {suggestion(name, choices)}"
-                )
-            elif list(given) not in ([], ["path"], ["url"]):
-                raise InputError(f"datasets.{name}: a built-in data set takes a `path` or a `url`, and no more.")
         for key, section in config:
             known = self.regression if key.startswith("lava") else self.classification
             if key == "tasml_learners":
@@ -76,7 +64,7 @@ class Names:
                 require(f"{key}.methods", getattr(section, "methods", None), self.learners)
             for field in ("learners", "regression_learners"):
                 require(f"{key}.{field}", getattr(section, field, None), self.learners)
-        require("lava.step_factors", config.lava.step_factors, [*self.regression, *BUILT_IN, *FAMILIES])
+        require("lava.step_factors", config.lava.step_factors, [*self.regression, *built_in_sets(), *FAMILIES])
         require("lava_images.method_steps", config.lava_images.method_steps, self.learners)
         require("tasml.step_limits", config.tasml.step_limits, self.classification)
 

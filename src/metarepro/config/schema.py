@@ -1,11 +1,14 @@
-"""The keys of a config, with their types and limits. The values come from the presets in `config/`."""
+"""The keys of a config, with their types and limits. The values come from the presets in `config/`.
 
-from typing import Annotated, Literal, Self
+The keys under a target's name are defined with that target.
+"""
 
-from pydantic import Field, model_validator
+from typing import Annotated, Any, Literal, Self
 
-from metarepro.config.dataset_entry import Dataset
-from metarepro.config.fields import (
+from pydantic import Field, SerializeAsAny, model_validator
+
+from metarepro.data.definition import Dataset
+from metarepro.fields import (
     Beta,
     Count,
     Many,
@@ -26,6 +29,7 @@ TasmlMethod = Literal[
 
 class Features(Section):
     backbone: Annotated[str, Field(pattern=r"^(small|wrn_28_10|[\w.-]+/[\w.-]+)$")]
+    revision: str = "main"
     width: Count
     epochs: Count
     train_on_validation: bool
@@ -116,64 +120,10 @@ class TasmlGrid(Section):
     steps: Count | None = None
 
 
-class TopM(TasmlGrid):
-    top_m: Some[Count]
-
-
-class Betas(TasmlGrid):
-    beta: Some[Beta]
-
-
-class Kernels(TasmlGrid):
-    gaussian: Many[Positive]
-    laplace: Many[Positive]
-    linear: Many[Positive]
-
-
-class RandomInit(TasmlGrid):
-    top_m: Count
-
-
-class OuterLoss(TasmlGrid):
-    logit_scales: Some[Positive]
-
-
-class OtherLearners(TasmlGrid):
-    learners: Many[str]
-    regression_learners: Many[str]
-    regression_shots: Some[Count]
-    regression_penalty: Positive
-
-
-class Rate(Section):
-    bank: Some[Annotated[Count, Field(ge=2, le=20_000)]]
-    seeds: Count
-    targets: Count
-
-
 class LavaGrid(Section):
     methods: Some[str] | None = None
     shots: Some[Count] | None = None
     steps: Count | None = None
-
-
-class Regression(LavaGrid):
-    datasets: Many[str] | None = None
-
-
-class Noise(LavaGrid):
-    support: Some[Count]
-    deviation: Positive
-    tasks: Count
-
-
-class Fits(LavaGrid):
-    examples: Count
-
-
-class Variance(LavaGrid):
-    tasks: Annotated[Count, Field(ge=2)]
-    resamples: Annotated[Count, Field(ge=2)]
 
 
 class Images(Section):
@@ -204,18 +154,16 @@ class Cluster(Section):
     max_hours: Positive = 12
 
 
-class Timing(Section):
-    degrees: Some[Count]
-    shots: Some[Count]
-    inner_steps: Some[Count]
-    steps: Annotated[Count, Field(ge=2)]
-    seeds: Count
+class Sweep(Section):
+    of: str
+    methods: Some[str] | None = None
+    vary: Annotated[dict[str, Some[Any]], Field(min_length=1)]
 
 
 class Config(Section):
     name: Annotated[str, Field(pattern=r"^\w[\w.-]*$")]
     plugins: Many[UserPath] = []
-    datasets: dict[str, Dataset] = {}
+    datasets: dict[str, SerializeAsAny[Dataset]] = {}
     split_seed: Whole
     device: Literal["auto", "cpu", "cuda"]
     cluster: Cluster = Cluster()
@@ -224,20 +172,9 @@ class Config(Section):
     features: Features
     tasml: Tasml
     lava: Lava
-    tasml_accuracy: TasmlGrid = TasmlGrid()
-    tasml_random_init: RandomInit
-    tasml_top_m: TopM
-    tasml_beta: Betas
-    tasml_kernels: Kernels
-    tasml_outer_loss: OuterLoss
-    tasml_rate: Rate
-    tasml_signature: TasmlGrid
-    tasml_learners: OtherLearners
-    lava_sine: LavaGrid = LavaGrid()
-    lava_noise: Noise
-    lava_sine_fits: Fits
-    lava_variance: Variance
-    lava_regression: Regression
     lava_images: Images
-    lava_time_degree: Timing
-    lava_time_support: Timing
+    sweeps: dict[str, Sweep] = {}
+
+    def section(self, target: str) -> Any:
+        """The keys under a target's name."""
+        return getattr(self, target)

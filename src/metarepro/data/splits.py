@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from metarepro.data.labelled import SPLITS
+from metarepro.data.stores.labelled import SPLITS
 from metarepro.errors import InputError, some
 from metarepro.randomness import stream
 

@@ -1,42 +1,82 @@
 """An experiment is a list of cells. A cell names the runs whose scores make its rows of the table."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from functools import cached_property
+from typing import Any, Literal, NamedTuple
 
-from metarepro.config.fields import Section
+from metarepro.fields import Section
+from metarepro.runs.tasml import number_of
 from metarepro.store.runs import Run
+
+# A paper's number: its mean and spread.
+Published = tuple[float, float]
+STALE = "Stale: made by other code than the present."
+
+
+class Scores(NamedTuple):
+    """The scores of a run, or those in one `folder` of it."""
+
+    run: Run
+    folder: str = ""
 
 
 @dataclass
 class Cell:
+    """`scores` gives the runs for a split: `test`, or `val` in the cells that can be swept."""
+
     labels: dict[str, Any]
-    runs: list[Run]
+    scores: Callable[[str], list[Scores]]
     steps: int
     unit: Literal["seeds", "tasks", "rounds"]
-    # Paired improvements to report: column name to (the other method's name, its runs).
-    gains: dict[str, tuple[str, list[Run]]] = field(default_factory=dict)
+    # Paired improvements to report: column name to (the other method's name, its scores).
+    gains: dict[str, tuple[str, list[Scores]]] = field(default_factory=dict)
     # Keep every scored step, not only the last.
     curve: bool = False
-    paper: tuple[float, float] | None = None
+    shows_validation: bool = False
+    paper: Published | None = None
     # Text, or a run that stands for the notes that it wrote.
     notes: list[Any] = field(default_factory=list)
+    # Shown only beside a published number.
+    departures: list[str] = field(default_factory=list)
+
+    @cached_property
+    def test(self) -> list[Scores]:
+        return self.scores("test")
+
+    @cached_property
+    def validation(self) -> list[Scores]:
+        return self.scores("val") if self.shows_validation else []
+
+    @property
+    def runs(self) -> list[Run]:
+        return [one.run for one in self.test]
 
     def all_runs(self) -> list[Run]:
-        noting = [note for note in self.notes if isinstance(note, Run)]
-        return [*self.runs, *noting, *(run for _, runs in self.gains.values() for run in runs)]
+        others = [*self.validation, *(one for _, scores in self.gains.values() for one in scores)]
+        return [*self.runs, *(note for note in self.notes if isinstance(note, Run)), *(one.run for one in others)]
 
     def description(self) -> dict[str, Any]:
         """What `metarepro.reporting.summary` reads."""
-        return vars(self) | {
-            "runs": folders(self.runs),
-            "gains": {column: [name, folders(runs)] for column, (name, runs) in self.gains.items()},
-            "notes": [note for note in self.notes if isinstance(note, str)],
-            "noted_in": folders([note for note in self.notes if isinstance(note, Run)]),
+        notes = [note for note in self.notes if isinstance(note, str)] + (self.departures if self.paper else [])
+        is_stale = any(piece.is_stale for run in self.all_runs() for piece in run.pieces)
+        return {key: getattr(self, key) for key in ("labels", "steps", "unit", "curve", "paper")} | {
+            "runs": located(self.test),
+            "validation": located(self.validation),
+            "gains": {column: [name, located(scores)] for column, (name, scores) in self.gains.items()},
+            "notes": notes + [STALE] * is_stale,
+            "noted_in": [str(note.folder) for note in self.notes if isinstance(note, Run)],
         }
 
 
-def folders(runs: list[Run]) -> list[str]:
-    return [str(run.folder / run.product) for run in runs]
+def located(scores: list[Scores]) -> list[dict[str, Any]]:
+    """Each folder and, if it holds more than the cell asks for, which of its rows count."""
+    return [
+        {"folder": str(piece.folder / folder)}
+        | ({} if piece.gives == piece.holds else {"only": {run.item_column: list(map(number_of, piece.gives))}})
+        for run, folder in scores
+        for piece in sorted(run.pieces, key=lambda piece: piece.gives)
+    ]
 
 
 def overridden(section: Any, changes: Section) -> Any:

@@ -1,25 +1,41 @@
 """What every experiment is planned from."""
 
-from metarepro.component import Component
+from collections.abc import Callable, Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from metarepro.config.loading import changed
 from metarepro.config.names import Names
 from metarepro.config.schema import Config
 from metarepro.experiments.datasets import Data
-
-SQUARED_ERROR = Component("metarepro.models.losses", "SquaredError")
+from metarepro.store.identity import DataFile, identify
+from metarepro.store.index import Store
+from metarepro.upgrading.format_1 import migrate
 
 
 class Study:
-    def __init__(self, config: Config, paper: Config) -> None:
-        self.config, self.paper, self.names = config, paper, Names(config)
-        self.on_device = {"device": config.device}
-        self.data = {
-            name: Data(name, config, self.names) for name in [*self.names.classification, *self.names.regression]
-        }
+    """One that `varies` another shares what that has read from disk."""
+
+    def __init__(
+        self, config: Config, paper: Config, has_gpu: Callable[[], bool] = bool, varies: "Study | None" = None
+    ) -> None:
+        self.config, self.paper, self.names, self.has_gpu = config, paper, Names(config), has_gpu
+        # After the names, since old runs of a plugin can be recognised only once its file is known.
+        self.store: Store = varies.store if varies else Store(migrate)
+        self.identify: Callable[[Path, bool], DataFile] = varies.identify if varies else cache(identify)
+        known = [*self.names.classification, *self.names.regression]
+        self.data = {name: Data(name, config, self.names, self.identify) for name in known}
         # Without a list of its own, each paper takes every data set of its kind that the config defines.
-        self.tasml_datasets, self.lava_datasets = (
+        self.tasml_datasets, self.lava_datasets, self.image_datasets = (
             [name for name in config.datasets if name in kind] if listed is None else listed
             for listed, kind in [
                 (config.tasml.datasets, self.names.classification),
                 (config.lava.datasets, self.names.regression),
+                (config.lava_images.datasets, self.names.images),
             ]
         )
+
+    def changed(self, changes: Mapping[str, Any]) -> "Study":
+        """`changes` are under dotted keys, such as `tasml.top_m`."""
+        return Study(changed(self.config, changes), self.paper, self.has_gpu, self)

@@ -1,33 +1,37 @@
 """The runs that score methods and the simple baselines on a user's table, one for each fold."""
 
 from dataclasses import replace
-from typing import Any
 
+from metarepro.experiments.cells import Scores
 from metarepro.experiments.regression_runs import Trained
-from metarepro.store.runs import Run
+from metarepro.runs.lava import OnTable, ScoreBaselines, ScoreTable
 
 BASELINES = ["support_mean", "per_task_ridge", "pooled_linear", "pooled_mlp", "pooled_offset"]
 IGNORES_SUPPORT = "no_adaptation"
 
 
 def folds_of(trained: Trained) -> list[Trained]:
-    return [replace(trained, fold=fold) for fold in range(trained.data.entry.folds or 1)]
+    folds = trained.data.table and trained.data.table.folds
+    return [replace(trained, fold=fold) for fold in range(folds or 1)]
 
 
-def scoring(stage: str, trained: Trained, product: str = "", **settings: Any) -> Run:
-    episodes = {"validation_tasks": trained.lava.validation_tasks, "tasks": trained.lava.test_tasks}
-    return Run(stage, settings | episodes, label=trained.label, product=product)
+def scoring(stage: type[OnTable], options: list[Trained], descriptions: list[str], split: str) -> OnTable:
+    first = options[0]
+    return stage(
+        candidates=[option.candidate() for option in options],
+        descriptions=descriptions,
+        validation_tasks=first.lava.validation_tasks,
+        tasks=first.tasks_in(split),
+        split=split,
+        **first.place,
+    )
 
 
-def method_scores(trained: Trained) -> list[Run]:
-    runs = []
-    for fold in folds_of(trained):
-        options = fold.alternatives()
-        sizes = [str(option.lava.context) for option in options]
-        notes = [f"Context size {size}, chosen on validation tasks from {', '.join(sizes)}." for size in sizes]
-        candidates = [option.candidate() for option in options]
-        runs.append(scoring("score_table", fold, candidates=candidates, notes=notes if len(options) > 1 else [""]))
-    return runs
+def method_scores(trained: Trained, split: str) -> list[Scores]:
+    sizes = [str(option.lava.context) for option in trained.alternatives()]
+    notes = [f"Context size {size}, chosen on validation tasks from {', '.join(sizes)}." for size in sizes]
+    notes = notes if len(sizes) > 1 else [""]
+    return [Scores(scoring(ScoreTable, fold.alternatives(), notes, split)) for fold in folds_of(trained)]
 
 
 def pooled_networks(trained: Trained) -> list[Trained]:
@@ -35,10 +39,9 @@ def pooled_networks(trained: Trained) -> list[Trained]:
     return [replace(trained, method=IGNORES_SUPPORT).varied(rate=trained.lava.rate / divisor) for divisor in (1, 10)]
 
 
-def baseline_scores(trained: Trained, name: str) -> list[Run]:
+def baseline_scores(trained: Trained, name: str, split: str) -> list[Scores]:
     """`name` is one of BASELINES, or `best` for the one that validation tasks prefer."""
-    runs = []
-    for networks in map(pooled_networks, folds_of(trained)):
-        candidates, rates = [one.candidate() for one in networks], [f"rate {one.lava.rate:g}" for one in networks]
-        runs.append(scoring("baselines", networks[0], name, networks=candidates, descriptions=rates))
-    return runs
+    return [
+        Scores(scoring(ScoreBaselines, networks, [f"rate {one.lava.rate:g}" for one in networks], split), name)
+        for networks in map(pooled_networks, folds_of(trained))
+    ]

@@ -1,25 +1,23 @@
-"""Carrying out one run, in a process of its own."""
+"""What each rule's script calls: its job's runs, each with a log and with its failure kept to itself."""
 
-import json
 import logging
 import os
 import sys
-import time
-from contextlib import ExitStack
-from importlib import import_module
+import traceback
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
+from metarepro.cluster.cards import take_card
 from metarepro.errors import InputError
-from metarepro.jobs.cards import take_card
+from metarepro.jobs.job import read_job
+from metarepro.jobs.making import Stage, finish
 from metarepro.progress import log
-from metarepro.store import code
-from metarepro.store.checkpoint_file import CHECKPOINT_FILE, read_checkpoint
-from metarepro.store.files import flush_to_disk, write_if_changed
-from metarepro.store.locks import RUN_LOCK, locked
-from metarepro.store.records import new_record
-from metarepro.store.runs import RECORD, RUNS, from_json
+from metarepro.store.code import add_plugin_folder
+from metarepro.store.runs import Run
 
+LOGS = Path("results/logs")
 # Keeps glibc from returning each step's buffers to the system, only to fault them in again on the next.
 # Those that are too large to keep, as on images, come in huge pages.
 JOB_ENVIRONMENT = {
@@ -27,63 +25,60 @@ JOB_ENVIRONMENT = {
     "MALLOC_MMAP_THRESHOLD_": str(2**25),
     "MALLOC_TRIM_THRESHOLD_": str(2**29),
 }
-# Snakemake deletes a job's output when it starts the job again, as it does when an earlier Snakemake was killed
-# and left the job running. With this copy, that costs no training.
-SPARE_RECORD = ".run.json"
 
 
-def compute(folder: Path, job: dict[str, Any]) -> None:
-    identity = json.loads(job["identity"])
-    for plugin_folder in job["plugin_folders"]:
-        code.add_plugin_folder(plugin_folder)
-    if code.fingerprint(job["modules"]) != identity["code"]:
-        raise InputError("The code was edited after this job was planned. Run the same command again.")
-    started = time.monotonic() - getattr(read_checkpoint(folder), "seconds", 0)
-    stage = "join" if "shards" in job["arguments"] else identity["stage"]
-    import_module(f"metarepro.stages.{stage}").run(folder, **job["arguments"])
-    for path in folder.rglob("*"):
-        if path.name.startswith(".partial-"):
-            path.unlink()
-        elif path.is_file():
-            flush_to_disk(path)
-    write_if_changed(folder / SPARE_RECORD, json.dumps(new_record(folder, job, time.monotonic() - started), indent=1))
-    flush_to_disk(folder / SPARE_RECORD)
-
-
-def carry_out(description: str, gpus: str = "any") -> None:
-    """`gpus` is "any" where nothing hands them out, "scheduler" on a cluster, or else the cards to pick from."""
-    job = json.loads(description, object_hook=from_json)
-    folder = RUNS / job["name"]
-    if gpus != "any" and "device" in job["arguments"]:
-        job["arguments"]["device"] = "cuda" if job["uses_gpu"] else "cpu"
-    with ExitStack() as locks:
-        if not (lock := locked(folder / RUN_LOCK, wait=False)):
-            log.info("waiting for another process that is carrying out this run")
-            lock = locked(folder / RUN_LOCK, wait=True)
-        locks.enter_context(lock)  # type: ignore[arg-type]
-        if (folder / RECORD).exists():
-            return
-        if not (folder / SPARE_RECORD).exists():
-            if job["uses_gpu"] and gpus not in ("any", "scheduler"):
-                locks.enter_context(take_card(gpus.split(",")))
-                log.info("using GPU %s", os.environ["CUDA_VISIBLE_DEVICES"])
-            compute(folder, job)
-        (folder / CHECKPOINT_FILE).unlink(missing_ok=True)
-        write_if_changed(folder / RECORD, (folder / SPARE_RECORD).read_text(encoding="utf-8"))
-
-
-def main(job_file: str, log_file: str, gpus: str) -> None:
-    handler = logging.FileHandler(log_file, encoding="utf-8")
+@contextmanager
+def logged_to(path: Path) -> Iterator[None]:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    handler, loggers = logging.FileHandler(path, encoding="utf-8"), (log, logging.getLogger("py.warnings"))
     handler.setFormatter(logging.Formatter("%(asctime)s %(message)s"))
-    log.addHandler(handler)
+    for logger in loggers:
+        logger.addHandler(handler)
+    try:
+        yield
+    finally:
+        for logger in loggers:
+            logger.removeHandler(handler)
+        handler.close()
+
+
+def failure_of(run: Run, stage: Stage, job: str) -> str | None:
+    # Snakemake deletes a job's log when it starts the job again. A run's own log keeps every attempt.
+    with logged_to(LOGS / f"{run.name}.log"):
+        log.info("making %s", run.name)
+        try:
+            finish(run, stage, job)
+        except InputError as error:
+            log.error("%s", error)
+            return str(error)
+        except Exception as error:
+            log.exception("The run failed.")
+            traceback.print_exc()
+            return f"{run.name} failed with {error!r}. Its log is {LOGS / run.name}.log."
+    return None
+
+
+def carry_out(snakemake: Any, stage: Stage) -> None:
+    """Calls `stage` on each run of a rule's job. One that fails does not stop the others."""
+    job = read_job(snakemake.wildcards.job)
+    for name, values in snakemake.params.items():
+        if values != job.values(name):
+            sys.exit(
+                f"\nmetarepro: the rule {job.rule} only shows `{name}`. Set it in the config, which keys follow.\n"
+            )
+    for folder in job.plugin_folders:
+        add_plugin_folder(folder)
     log.setLevel(logging.INFO)
     logging.captureWarnings(True)
-    logging.getLogger("py.warnings").addHandler(handler)
-    try:
-        carry_out(Path(job_file).read_text(encoding="utf-8"), gpus)
-    except InputError as error:
-        log.error("%s", error)
-        sys.exit(f"\nmetarepro: {error}\n")
-    except Exception:
-        log.exception("The job failed.")
-        raise
+    with ExitStack() as held:
+        held.enter_context(logged_to(Path(snakemake.log[0])))
+        uses_gpu = job.runs[0].uses_gpu()
+        if uses_gpu and job.cards not in ("any", "scheduler"):
+            held.enter_context(take_card(job.cards.split(",")))
+            log.info("using GPU %s", os.environ["CUDA_VISIBLE_DEVICES"])
+        for run in job.runs if job.cards != "any" else []:
+            vars(run)["device"] = "cuda" if uses_gpu else "cpu"
+        failures = [failure_of(run, stage, str(job.receipt)) for run in job.runs]
+    if any(failures):
+        sys.exit("".join(f"\nmetarepro: {failure}\n" for failure in dict.fromkeys(filter(None, failures))))
+    job.receipt.write_text("".join(f"{getattr(run, 'path', run.folder)}\n" for run in job.runs), encoding="utf-8")

@@ -7,8 +7,8 @@ from typing import Any, ClassVar
 import torch
 from torch import Generator, Tensor
 
-from metarepro.models.losses import Loss
-from metarepro.models.model import Model
+from metarepro.networks.losses import Loss
+from metarepro.networks.model import Model
 from metarepro.tensors import Params, Points, Tasks
 
 

@@ -6,7 +6,7 @@ import torch
 from torch import Generator
 
 from metarepro.learners.base import Learner
-from metarepro.models.layers import Dense
+from metarepro.networks.layers import Dense
 from metarepro.tensors import Params, Points
 
 

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from metarepro.learners.gradient import GradientSteps
-from metarepro.models.residual import ResidualModel
+from metarepro.networks.residual import ResidualModel
 from metarepro.tensors import Params, Points
 
 

@@ -12,8 +12,8 @@ import torch
 from torch import Generator, Tensor
 
 from metarepro.learners.base import Learner
-from metarepro.models.conv4 import SUPPORT, NormalisedModel, conv4_layers, run_layers
-from metarepro.models.model import Model
+from metarepro.networks.conv4 import SUPPORT, NormalisedModel, conv4_layers, run_layers
+from metarepro.networks.model import Model
 from metarepro.tensors import Params, Points, Tasks
 
 

@@ -4,10 +4,10 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from metarepro.reporting.claims import CLAIMS
 from metarepro.reporting.findings import findings
 from metarepro.reporting.table_files import read_tables
 from metarepro.reporting.text_tables import markdown_text
+from metarepro.targets.catalogue import CLAIMS
 
 COLUMNS = ["claim", "data", "paper", "ours", "verdict"]
 

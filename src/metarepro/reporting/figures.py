@@ -2,7 +2,7 @@
 
 import math
 import textwrap
-from collections.abc import Callable
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
@@ -11,15 +11,16 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from metarepro.reporting.layouts import TITLES
+from metarepro.component import Component
+from metarepro.evidence.columns import swept_columns
+from metarepro.evidence.wording import budget, place_label
 from metarepro.reporting.panels import dots, lines
 from metarepro.reporting.style import FIGURE_WIDTH, STYLE, method_look
-from metarepro.reporting.table_files import notes_of, read_table, swept_columns
-from metarepro.reporting.wording import budget, place_label
+from metarepro.reporting.table_files import notes_of, read_table
 from metarepro.store.files import replacing
 
 MOST_COLUMNS = 3
-FOOTER_CHARACTERS = 130
+TITLE_CHARACTERS, FOOTER_CHARACTERS = 90, 130
 
 
 def grid(rows: int, columns: int, height: float = 2.0, **sharing: str) -> tuple[Figure, np.ndarray]:
@@ -114,28 +115,6 @@ def add_legend(figure: Figure) -> None:
 
 
 timing = partial(by_metric, metrics=["seconds", "mse"], x="inner_steps", log="", split_by=["degree", "shots"])
-DRAWINGS: dict[str, Callable[[pd.DataFrame], Figure]] = {
-    "tasml_random_init": adaptation_curves,
-    "tasml_kernels": adaptation_curves,
-    "tasml_rate": rate,
-    "lava_noise": partial(
-        by_metric,
-        metrics=["mse_increase", "mse", "mse_noisy"],
-        x="support",
-        log="xy",
-        split_by=["dataset", "shots"],
-    ),
-    "lava_sine_fits": fits,
-    "lava_variance": partial(
-        by_metric,
-        metrics=["variance", "squared_bias", "prediction_variance"],
-        x="shots",
-        log="xy",
-        split_by=["dataset"],
-    ),
-    "lava_time_degree": timing,
-    "lava_time_support": timing,
-}
 
 
 def footer(table: pd.DataFrame) -> str:
@@ -153,14 +132,14 @@ def footer(table: pd.DataFrame) -> str:
     return " ".join(parts)
 
 
-def draw(table_file: Path, *images: Path) -> None:
-    table, target = read_table(table_file), table_file.stem
+def draw(table_file: Path, title: str, drawing: Component, images: Iterable[Path]) -> None:
+    table = read_table(table_file)
     with matplotlib.rc_context(STYLE):
-        figure = DRAWINGS.get(target, comparison)(table)
+        figure = drawing.build(table)
         add_legend(figure)
         note = textwrap.fill(footer(table), FOOTER_CHARACTERS)
         figure.set_figheight(figure.get_figheight() + 0.12 * len(note.splitlines()))
-        figure.suptitle(TITLES[target], x=0.01, ha="left", fontsize=10)
+        figure.suptitle(textwrap.fill(title, TITLE_CHARACTERS), x=0.01, ha="left", fontsize=10)
         figure.supxlabel(note, x=0.01, ha="left", fontsize=7, color="0.25")
         for image in images:
             with replacing(image) as unfinished:

@@ -5,10 +5,13 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from metarepro.reporting.claim_rules import Check, deciding, selected
-from metarepro.reporting.claims import CLAIMS, PAPERS_DATA, PAPERS_STEPS, Claim
-from metarepro.reporting.wording import budget, place_label
+from metarepro.evidence.claims import Check, Claim, deciding, selected
+from metarepro.evidence.wording import budget, place_label
+from metarepro.targets.catalogue import CLAIMS
 
+# The other systems are simulated with choices of ours, so they are other data too.
+PAPERS_DATA = ["leo_mini", "leo_tiered", "sine", "omnipush", "mini_imagenet"]
+PAPERS_STEPS = {"sine": 100_000, "omnipush": 200_000}
 # How the footnote on a departure from the paper's budget begins.
 DEPARTURE = "Not the paper's settings"
 

@@ -6,17 +6,18 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.ticker import LogLocator, NullFormatter
 
+from metarepro.evidence.metrics import metric
+from metarepro.evidence.wording import plain, settings_label
 from metarepro.reporting.style import AXIS_LABELS, GREY, SETTING_LOOKS, method_look
-from metarepro.reporting.wording import plain, settings_label
 
 
 def value_label(rows: pd.DataFrame, value: str) -> str:
-    metric = rows["metric"].iloc[0]
+    measure = metric(rows["metric"].iloc[0])
     if value == "mean":
-        return str(AXIS_LABELS[metric])
+        return measure.label
     baselines = rows.loc[rows[value].notna(), "baseline"].unique()
     over = baselines[0] if len(baselines) == 1 else "the unconditional learner"
-    return f"paired gain over {over}" + (" (points)" if metric == "accuracy" else "")
+    return f"paired gain over {over}" + (" (points)" if measure.is_percentage else "")
 
 
 def errors_of(rows: pd.DataFrame, value: str) -> pd.Series:
@@ -41,10 +42,14 @@ def dots(axes: Axes, rows: pd.DataFrame, value: str, named_by: list[str]) -> Non
         axes.axvline(0, color=GREY, linewidth=0.8)
     elif rows["paper"].notna().any():
         axes.plot(rows["paper"], range(len(rows)), "k|", markersize=10, label="the paper's number", zorder=1.9)
+    if value == "mean" and "validation" in rows:
+        axes.plot(rows["validation"], range(len(rows)), "ko", fillstyle="none", ms=7, label="on validation tasks")
     axes.set_yticks(range(len(rows)), labels)
     axes.set(ylim=(len(rows) - 0.5, -0.5), xlabel=value_label(rows, value))
     if value == "mean" and rows["mean"].max() > 10 * rows["mean"].min() > 0:
-        shown = pd.concat([rows["mean"], rows["mean"] + errors_of(rows, value), rows["paper"]])
+        shown = pd.concat(
+            [rows["mean"], rows["mean"] + errors_of(rows, value), rows["paper"], rows.get("validation", rows["mean"])]
+        )
         axes.set(xscale="log", xlim=(shown.min() / 2, 1.3 * shown.max()))
         label_log_axis(axes.xaxis)
 
@@ -77,7 +82,7 @@ def lines(axes: Axes, rows: pd.DataFrame, value: str, x: str, named_by: list[str
     if log_y:
         axes.set_yscale("log")
         label_log_axis(axes.yaxis)
-    elif value == "mean" and rows["metric"].iloc[0] != "accuracy" and (rows[value] >= 0).all():
+    elif value == "mean" and not metric(rows["metric"].iloc[0]).is_percentage and (rows[value] >= 0).all():
         axes.set_ylim(bottom=0)
     if (ticks := sorted(rows[x].unique())) and len(ticks) <= (5 if "x" in log else 9):
         axes.set_xticks(ticks, map(plain, ticks))

@@ -2,16 +2,15 @@
 
 import base64
 import json
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+from metarepro.evidence.metrics import metric
 from metarepro.reporting.findings import findings
-from metarepro.reporting.layouts import CAPTIONS, TEXT_TABLES, TITLES
-from metarepro.reporting.style import AXIS_LABELS
 from metarepro.reporting.table_files import read_tables
 from metarepro.reporting.text_tables import for_reading
 from metarepro.reporting.winners import contests
@@ -21,13 +20,13 @@ from metarepro.store.files import replacing
 MOST_FOLDED_ROWS = 300
 
 
-def section(folder: Path, target: str, table: pd.DataFrame) -> dict[str, Any]:
+def section(folder: Path, target: str, table: pd.DataFrame, title: str, caption: str, typeset: bool) -> dict[str, Any]:
     text, footnotes = for_reading(table)
-    folded = target not in TEXT_TABLES
+    folded = not typeset
     return {
         "target": target,
-        "title": TITLES[target],
-        "caption": CAPTIONS[target],
+        "title": title,
+        "caption": caption,
         "png": base64.b64encode((folder / "figures" / f"{target}.png").read_bytes()).decode(),
         "header": list(text.columns),
         "rows": [] if folded and len(text) > MOST_FOLDED_ROWS else text.to_numpy().tolist(),
@@ -36,8 +35,10 @@ def section(folder: Path, target: str, table: pd.DataFrame) -> dict[str, Any]:
     }
 
 
-def render(folder: Path, name: str, targets: Sequence[str], own_datasets: Collection[str], verdicts: bool) -> str:
-    """`folder` holds `tables/` and `figures/`. Only `targets` are read: others may be left from an earlier config."""
+def render(
+    folder: Path, name: str, targets: Mapping[str, dict[str, Any]], own_datasets: Collection[str], verdicts: bool
+) -> str:
+    """`folder` holds `tables/` and `figures/`. Each of `targets` has the arguments of its `section`."""
     tables = read_tables(folder / "tables", targets)
     claims = findings(tables, own_datasets)
     environment = Environment(
@@ -50,16 +51,16 @@ def render(folder: Path, name: str, targets: Sequence[str], own_datasets: Collec
     return environment.get_template("report.html.jinja").render(
         name=name,
         verdicts=verdicts,
-        metrics=AXIS_LABELS,
+        metric=metric,
         contests=list(contests(tables, own_datasets)),
         tested={claim: found for claim, found in claims.items() if found},
         untested=[claim for claim, found in claims.items() if not found],
-        sections=[section(folder, target, table) for target, table in tables.items()],
+        sections=[section(folder, target, table, **targets[target]) for target, table in tables.items()],
     )
 
 
 def write_report(manifest: Path, page: Path) -> None:
-    settings = json.loads(manifest.read_text(encoding="utf-8"))["settings"]
+    settings = json.loads(manifest.read_text(encoding="utf-8"))
     with replacing(page) as partial:
         partial.write_text(render(page.parent, **settings), encoding="utf-8")
     print(f"The report is at {page.resolve()}")

@@ -74,15 +74,6 @@ SETTING_LOOKS = [
 ]
 
 AXIS_LABELS = {
-    "accuracy": "accuracy (%)",
-    "mse": "mean squared error",
-    "mse_noisy": "error with noisy labels",
-    "mse_increase": "error added by the noise",
-    "seconds": "seconds a step and seed",
-    "excess_risk": "excess risk",
-    "variance": "relative variance",
-    "squared_bias": "relative squared bias",
-    "prediction_variance": "prediction variance",
     "step": "adaptation step",
     "support": "support points at test time",
     "bank": "training tasks, N",

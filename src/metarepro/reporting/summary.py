@@ -7,23 +7,26 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
 
+from metarepro.evidence.intervals import interval
+from metarepro.evidence.metrics import metric
 from metarepro.reporting.table_files import BETWEEN_NOTES, write_table
 from metarepro.store.notes import read_notes
 from metarepro.store.scores import SCORES_FILE
 
 # Columns of a score file that are not swept settings.
-NOT_SWEPT = ["seed", "task", "round", "value", "effective_m", "note"]
+NOT_SWEPT = ["seed", "target", "task", "round", "value", "effective_m", "note"]
 
 
-def interval(values: pd.Series) -> float:
-    """Half the width of Student's 95% interval for the mean."""
-    return float(stdtrit(len(values) - 1, 0.975) * values.std() / len(values) ** 0.5) if len(values) > 1 else np.nan
+def rows_of(folder: str, only: dict[str, list[int]] | None = None) -> pd.DataFrame:
+    scores = pd.read_csv(Path(folder, SCORES_FILE))
+    for column, items in (only or {}).items():
+        scores = scores[scores[column].isin(items)]
+    return scores
 
 
-def read_scores(folders: list[str]) -> pd.DataFrame:
-    return pd.concat([pd.read_csv(Path(folder, SCORES_FILE)) for folder in folders], ignore_index=True)
+def read_scores(pieces: list[dict[str, Any]]) -> pd.DataFrame:
+    return pd.concat([rows_of(**piece) for piece in pieces], ignore_index=True)
 
 
 def at_last_step(scores: pd.DataFrame) -> pd.DataFrame:
@@ -44,10 +47,10 @@ def per_unit(scores: pd.DataFrame, unit: str) -> pd.Series:
     return scores.groupby(unit.removesuffix("s"))["value"].mean()
 
 
-def improvements(scores: pd.DataFrame, baseline: pd.DataFrame, metric: str) -> pd.DataFrame:
+def improvements(scores: pd.DataFrame, baseline: pd.DataFrame, sign: int) -> pd.DataFrame:
     """Paired by seed and task, and positive when `scores` is better."""
     ours, theirs = (side.groupby(["seed", "task"])["value"].mean() for side in (scores, baseline))
-    return ((ours - theirs) * (1 if metric == "accuracy" else -1)).dropna().reset_index()
+    return ((ours - theirs) * sign).dropna().reset_index()
 
 
 def summarise_cell(cell: dict[str, Any]) -> Iterator[dict[str, Any]]:
@@ -59,7 +62,7 @@ def summarise_cell(cell: dict[str, Any]) -> Iterator[dict[str, Any]]:
         for column, (_, folders) in cell["gains"].items()
     }
     swept = [column for column in scores.columns if column not in [*NOT_SWEPT, "steps"]]
-    found = [note for folder in cell.get("noted_in", []) for note in read_notes(Path(folder))]
+    found = [note for folder in cell["noted_in"] for note in read_notes(Path(folder))]
     for key, group in scores.groupby(swept, sort=False):
         kept, diverged = without_diverged(group)
         values = per_unit(kept, unit)
@@ -78,12 +81,15 @@ def summarise_cell(cell: dict[str, Any]) -> Iterator[dict[str, Any]]:
         row |= {"diverged": diverged, "note": BETWEEN_NOTES.join(notes)}
         if cell["paper"]:
             row["paper"], row["paper_std"] = cell["paper"]
+        if cell["validation"]:
+            validated, _ = without_diverged(at_last_step(read_scores(cell["validation"])))
+            row["validation"] = per_unit(validated, unit).mean()
         if "effective_m" in group:
             row["effective_m"] = group["effective_m"].mean()
         for column, baseline in baselines.items():
             # A baseline that was chosen on validation tasks names itself, and may differ between folds.
             chosen = baseline["baseline"].unique() if "baseline" in baseline else []
-            gains = per_unit(improvements(kept, baseline, row["metric"]), unit)
+            gains = per_unit(improvements(kept, baseline, metric(row["metric"]).sign), unit)
             row |= {
                 column: gains.mean(),
                 f"{column}_ci95": interval(gains),

@@ -5,39 +5,20 @@ from pathlib import Path
 
 import pandas as pd
 
-from metarepro.reporting.layouts import TITLES
+from metarepro.evidence.columns import LABELS, REMARKS, STATISTICS, swept_columns
 from metarepro.store.files import replacing
 
-LABELS = ["dataset", "method", "shots"]
-STATISTICS = [
-    "metric",
-    "mean",
-    "std",
-    "ci95",
-    "n",
-    "unit",
-    "steps",
-    "paper",
-    "paper_std",
-    "gain",
-    "gain_ci95",
-]
-REMARKS = ["baseline", "tuned_gain", "tuned_gain_ci95", "effective_m", "diverged", "note"]
 TEXT = ["dataset", "method", "baseline", "note"]
+FORMULA_STARTS = tuple("=+-@\t\r'")
 # Separates the footnotes in the `note` column.
 BETWEEN_NOTES = " | "
-
-
-def swept_columns(table: pd.DataFrame) -> list[str]:
-    return [column for column in table.columns if column not in LABELS + STATISTICS + REMARKS]
 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
     """A spreadsheet would run a cell that starts like a formula, so those get a leading apostrophe."""
     present = [column for column in REMARKS if column in table]
     table = table.reindex(columns=LABELS + swept_columns(table) + STATISTICS + present)
-    for column in table.columns.intersection(TEXT):
-        table[column] = table[column].fillna("").astype(str).str.replace(r"^(?=[=+\-@\t\r'])", "'", regex=True)
+    table = table.map(lambda cell: f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell)
     with replacing(path) as partial:
         table.to_csv(partial, index=False, float_format="%.6g")
 
@@ -45,8 +26,8 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
 def read_table(path: Path) -> pd.DataFrame:
     table = pd.read_csv(path, dtype=dict.fromkeys(TEXT, str), keep_default_na=False, na_values=[""])
     for column in table.columns.intersection(TEXT):
-        table[column] = table[column].fillna("").str.removeprefix("'")
-    return table
+        table[column] = table[column].fillna("")
+    return table.map(lambda cell: cell.removeprefix("'") if isinstance(cell, str) else cell)
 
 
 def notes_of(note: str) -> list[str]:
@@ -54,7 +35,10 @@ def notes_of(note: str) -> list[str]:
 
 
 def read_tables(folder: Path, targets: Iterable[str] | None = None) -> dict[str, pd.DataFrame]:
-    """By default, every target's table that the folder holds."""
+    """By default, every built-in target's table that the folder holds."""
     if targets is None:
-        targets = [target for target in TITLES if (folder / f"{target}.csv").exists()]
+        # The jobs that read one table should not wait for this import.
+        from metarepro.targets.catalogue import TARGETS
+
+        targets = [target for target in TARGETS if (folder / f"{target}.csv").exists()]
     return {target: read_table(folder / f"{target}.csv") for target in targets}

@@ -1,14 +1,15 @@
 """A summary table as Markdown and as LaTeX, with footnotes."""
 
+import math
 import re
 from collections.abc import Callable
 from pathlib import Path
 
 import pandas as pd
 
-from metarepro.reporting.layouts import TITLES
-from metarepro.reporting.table_files import LABELS, notes_of, read_table, swept_columns
-from metarepro.reporting.wording import counted, estimate, plain
+from metarepro.evidence.columns import LABELS, swept_columns
+from metarepro.evidence.wording import counted, estimate, plain, with_spread
+from metarepro.reporting.table_files import notes_of, read_table
 from metarepro.store.files import replacing
 
 LATEX = {
@@ -47,6 +48,8 @@ def for_reading(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     rows = []
     for _, row in table.iterrows():
         entry = {column: plain(row[column]) for column in [*LABELS, *swept_columns(table), "metric"]}
+        validation = row.get("validation", math.nan)
+        entry["validation"] = with_spread(validation, math.nan, row["metric"]) if pd.notna(validation) else ""
         entry["ours"] = estimate(row, "mean", "std" if row["unit"] == "seeds" else "ci95")
         if row["diverged"] and row["n"]:
             entry["ours"] += f" ({row['diverged']} diverged)"
@@ -73,14 +76,15 @@ def joined_rows(text: pd.DataFrame, escape: Callable[[str], str], separator: str
     return [separator.join(map(escape, row)) for row in [list(text.columns), *text.to_numpy().tolist()]]
 
 
-def write_text_tables(table: Path, markdown: Path, latex: Path) -> None:
+def write_text_tables(table: Path, title: str, markdown: Path, latex: Path) -> None:
     text, footer = for_reading(read_table(table))
-    title = TITLES[table.stem]
 
     header, *body = joined_rows(text, markdown_text, " | ")
     grid = "\n".join(f"| {row} |" for row in [header, " | ".join(["---"] * text.shape[1]), *body])
     with replacing(markdown) as partial:
-        partial.write_text("\n\n".join([f"**{title}**", grid, *map(markdown_text, footer)]) + "\n", encoding="utf-8")
+        partial.write_text(
+            "\n\n".join([f"**{markdown_text(title)}**", grid, *map(markdown_text, footer)]) + "\n", encoding="utf-8"
+        )
 
     header, *body = (row + r" \\" for row in joined_rows(text, latex_text, " & "))
     lines = [

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from metarepro.reporting.comparisons import Estimate, better_sign, lead
-from metarepro.reporting.wording import budget, estimate, place_label, with_spread
+from metarepro.evidence.leads import Estimate, lead
+from metarepro.evidence.metrics import metric
+from metarepro.evidence.wording import budget, estimate, place_label, with_spread
+from metarepro.targets.catalogue import TARGETS
 
-CONTESTS = ["tasml_accuracy", "lava_regression", "lava_images"]
+CONTESTS = [name for name, target in TARGETS.items() if target.only]
 SIMPLE_BASELINES = [
     *("raw", "no_adaptation", "support_mean", "per_task_ridge"),
     *("pooled_linear", "pooled_mlp", "pooled_offset"),
@@ -25,7 +27,7 @@ class Rival:
     @property
     def margin(self) -> str:
         text = with_spread(*self.lead, self.row["metric"])
-        if self.row["metric"] == "accuracy":
+        if metric(self.row["metric"]).is_percentage:
             return f"{text} points"
         return f"{text} ({self.lead.mean / self.row['mean']:.1%} less error)" if self.row["mean"] else text
 
@@ -109,7 +111,7 @@ def contests(tables: Mapping[str, pd.DataFrame], own_datasets: Collection[str]) 
             first, fair = rows.iloc[0], rows[rows["method"] != SEES_TEST_IMAGES]
             # A tie goes to the simpler method.
             ranking = fair.assign(
-                merit=fair["mean"] * better_sign(first["metric"]),
+                merit=fair["mean"] * metric(first["metric"]).sign,
                 simple=fair["method"].isin(SIMPLE_BASELINES),
             )
             ranking = ranking.dropna(subset="mean").sort_values(["merit", "simple"], ascending=False)

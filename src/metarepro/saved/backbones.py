@@ -12,7 +12,9 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor
 
 from metarepro.errors import InputError
-from metarepro.models import backbones
+from metarepro.networks import backbones
+from metarepro.runs.features import DownloadBackbone
+from metarepro.store.runs import Run
 from metarepro.tensors import Params
 from metarepro.training.classifier import network_input
 
@@ -22,12 +24,12 @@ HUB_SETTINGS = ("config.json", "preprocessor_config.json")
 POINTS_ELSEWHERE = ("auto_map", "implementation", "quantization", "kernel_config", "pretrained", "transformers_weights")
 
 
-def stored_backbone(features: Path, backbone: dict[str, Any]) -> tuple[dict[str, Any], Params]:
-    """`backbone` has the folder of a `hub` model, or else the `width` of the one that `features` trained."""
-    if "hub" not in backbone:
-        return backbone, load_file(features / "backbone.safetensors")
-    files = sorted(backbone["hub"].glob("model*.safetensors"))
-    settings = [json.loads((backbone["hub"] / name).read_bytes()) for name in HUB_SETTINGS]
+def stored_backbone(features: Run, downloaded: DownloadBackbone | None) -> tuple[dict[str, Any], Params]:
+    if not downloaded:
+        return {"width": features.settings.get("width")}, load_file(features.folder / "backbone.safetensors")
+    hub = Path(downloaded)
+    files = sorted(hub.glob("model*.safetensors"))
+    settings = [json.loads((hub / name).read_bytes()) for name in HUB_SETTINGS]
     return {"hub": settings}, {name: value for file in files for name, value in load_file(file).items()}
 
 
@@ -49,7 +51,7 @@ def restored_backbone(backbone: dict[str, Any], weights: Params) -> Callable[[np
         network.eval()
         return lambda images: network(network_input(images, CPU))
     try:
-        from metarepro.models.hub import hub_embedder
+        from metarepro.networks.hub import hub_embedder
     except ModuleNotFoundError:
         raise InputError("This model's backbone needs Hugging Face's library: pip install 'transformers>=5'.") from None
     with TemporaryDirectory() as folder:

@@ -1,5 +1,6 @@
 """The small bank of training tasks that a saved TASML model carries, and fine-tuning on those nearest to a target."""
 
+from dataclasses import fields
 from functools import cached_property
 from typing import Any
 
@@ -7,18 +8,18 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from metarepro.conditioning.finetuning import top_tasks
-from metarepro.conditioning.kernels import squared_distances
-from metarepro.conditioning.signatures import SIGNATURES, signatures
-from metarepro.data.episodes import Episodes
-from metarepro.data.source import TaskSource
+from metarepro.data.tasks.episodes import Episodes
+from metarepro.data.tasks.source import TaskSource
 from metarepro.errors import InputError
 from metarepro.learners.base import Learner
 from metarepro.progress import Progress
 from metarepro.randomness import stream
+from metarepro.runs.tasml import Objective
+from metarepro.tasml.kernels import squared_distances
+from metarepro.tasml.objective import WithTarget, fine_tuner, top_tasks
+from metarepro.tasml.signatures import SIGNATURES, signatures
 from metarepro.tensors import Params, Points, Tasks
-from metarepro.training.loop import Trainee, Trainer
-from metarepro.training.optimiser import Adam
+from metarepro.training.loop import Trainee
 
 MOST_TASKS = 5000
 # About this many numbers, besides the recipes: 16 MB of embeddings, or 8 MB of rows.
@@ -85,38 +86,12 @@ class Bank(TaskSource):
         return np.asarray(self.tensors["recipes"][top_tasks(-distances[0].numpy(), self.tasml["top_m"], False).indices])
 
 
-class WithTarget(Learner):
-    """TASML's objective for one target, whose support, unlike a workflow's, may have any size and any classes."""
-
-    def __init__(self, learner: Learner, target: Tasks, beta: tuple[float, float]) -> None:
-        super().__init__(model=learner.model, loss=learner.loss, part=learner.part)
-        self.learner, self.target, self.beta = learner, target, beta
-        self.buffers = learner.buffers  # type: ignore[misc]
-
-    def adapt(self, params: Params, support: Points) -> Any:
-        return self.learner.adapt(params, support)
-
-    def target_noise_size(self, params: Params) -> int:
-        return self.learner.noise_size(params, self.target.query.x.shape[1])
-
-    def noise_size(self, params: Params, queries: int) -> int:
-        return self.target_noise_size(params) + self.learner.noise_size(params, queries)
-
-    def outer_loss(self, params: Params, tasks: Tasks, noise: Tensor) -> Tensor:
-        for_target, for_tasks = noise.tensor_split([self.target_noise_size(params)], dim=1)
-        own = self.learner.outer_loss(params, self.target, for_target[:1])
-        return self.beta[0] * self.learner.outer_loss(params, tasks, for_tasks) + self.beta[1] * own
-
-    def after_step(self, before: Params, after: Params, tasks: Tasks) -> Params:
-        return self.learner.after_step(before, after, tasks)
-
-
 def fine_tuned(learner: Learner, params: Params, bank: Bank, support: Points) -> Params:
-    settings, target = bank.tasml, Tasks(support, support)
-    neighbours, batch, steps = bank.nearest(target), settings["batch"], settings["steps"]
-    objective = WithTarget(learner, target, settings["beta"])
+    objective = Objective(**{setting.name: bank.tasml[setting.name] for setting in fields(Objective)})
+    target, batch, steps = Tasks(support, support), objective.batch, objective.steps
+    neighbours = bank.nearest(target)
     # One target's steps never repay compiling them.
-    trainer = Trainer(objective, bank, Adam(**settings["optimiser"]), [1 / batch] * batch, torch.device("cpu"), 0)
+    trainer = fine_tuner(objective, WithTarget(learner, target), bank, torch.device("cpu"), planned_steps=0)
     run = Trainee(("saved model",), params, lambda rng, block: rng.choice(neighbours, (len(block), batch)))
     ((_, state),) = trainer.train([run], steps, (), Progress("adapting", steps))
     if state.diverged[0]:

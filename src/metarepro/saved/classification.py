@@ -11,9 +11,9 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from metarepro.data.image_files import ImageFile, decode, standardised
-from metarepro.data.labelled import unit_length
-from metarepro.data.names import column_position
+from metarepro.data.readers.image_files import ImageFile, decode, standardised
+from metarepro.data.readers.names import column_position
+from metarepro.data.stores.labelled import unit_length
 from metarepro.errors import InputError
 from metarepro.saved.backbones import restored_backbone
 from metarepro.saved.regression import as_array

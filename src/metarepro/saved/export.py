@@ -1,22 +1,22 @@
 """From finished runs to model files, each from the setting and seed that were best on validation tasks."""
 
 import json
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 
 import torch
 
-from metarepro.data.encoding import Column
 from metarepro.data.families.pool import Pool
-from metarepro.data.labelled import LabelledSet, read_column_names
-from metarepro.data.regression import RegressionTasks
-from metarepro.data.source import TaskSource
-from metarepro.data.table_tasks import TableTasks
+from metarepro.data.stores.labelled import LabelledSet, read_column_names
+from metarepro.data.stores.table_columns import Column
+from metarepro.data.tasks.regression import RegressionTasks
+from metarepro.data.tasks.source import TaskSource
+from metarepro.data.tasks.table import TableTasks
+from metarepro.runs.features import Centre
+from metarepro.runs.saving import FineTuning, Predictor, SaveModel, Tuned
 from metarepro.saved.backbones import stored_backbone
 from metarepro.saved.bank import small_bank
 from metarepro.saved.files import write_model
-from metarepro.store.code import add_plugin_folder
-from metarepro.store.runs import from_json
 from metarepro.store.scores import CHOICE_FILE
 from metarepro.tensors import Params
 from metarepro.training.selection import Opened, best_on_validation
@@ -33,60 +33,56 @@ def regression_columns(source: TableTasks | RegressionTasks) -> dict[str, Any]:
     return {"input_columns": columns[: source.inputs], "output_columns": columns[source.inputs :], "named": False}
 
 
-def example_steps(candidate: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Params]]:
+def example_steps(predictor: Predictor) -> tuple[dict[str, Any], dict[str, Params]]:
     """What lies between a user's example and the learner's input."""
-    images, features = candidate.get("images"), candidate.get("features")
+    images, features = predictor.images, predictor.features
     description = {
-        "image_size": LabelledSet(images).x.shape[1] if images else None,
-        "columns": read_column_names(features) if features else None,
+        "image_size": LabelledSet(images.folder).x.shape[1] if images else None,
+        "columns": read_column_names(features.folder) if features else None,
         "backbone": None,
     }
     groups = {}
     if features and images:
-        description["backbone"], groups["backbone"] = stored_backbone(features, candidate["backbone"])
-    if features and candidate["setup"]["source"].options["store"] != features:
-        groups["centre"] = {"mean": torch.from_numpy(LabelledSet(features).training_mean())}
+        description["backbone"], groups["backbone"] = stored_backbone(features, predictor.downloaded)
+    if features and isinstance(predictor.candidate.setup["source"].options["store"], Centre):
+        groups["centre"] = {"mean": torch.from_numpy(LabelledSet(features.folder).training_mean())}
     return description, groups
 
 
-def with_bank(source: TaskSource, tasml: dict[str, Any], seed: int) -> tuple[dict[str, Any], Params]:
-    bank = small_bank(source, tasml["bank"], seed)
+def with_bank(source: TaskSource, tuning: FineTuning, seed: int) -> tuple[dict[str, Any], Params]:
+    bank, objective = small_bank(source, tuning.bank, seed), tuning.objective
+    size = len(bank["recipes"])
     # The same share of a smaller bank reaches as far from the target.
-    top_m = max(round(tasml["top_m"] * len(bank["recipes"]) / tasml["bank"]), min(tasml["top_m"], tasml["batch"]))
-    return tasml | {"bank": len(bank["recipes"]), "top_m": top_m}, bank
+    top_m = max(round(objective.top_m * size / tuning.bank), min(objective.top_m, objective.batch))
+    return vars(objective) | {"top_m": top_m, "bank": size, "signature": tuning.signature}, bank
 
 
-def as_chosen(candidate: dict[str, Any]) -> Any:
-    """A tuned method's candidate has `options`, and the run that made its `choice` among them."""
-    if "choice" not in candidate:
-        return candidate
-    choice = json.loads((candidate["choice"] / CHOICE_FILE).read_text())
-    chosen = candidate["options"][choice["candidate"]]
-    return chosen | {"tasml": chosen["tasml"] | {"steps": choice["steps"]} if choice["steps"] else None}
+def as_chosen(predictor: Predictor | Tuned) -> Predictor:
+    if isinstance(predictor, Predictor):
+        return predictor
+    choice = json.loads((predictor.choice.folder / CHOICE_FILE).read_text())
+    chosen = predictor.options[choice["candidate"]]
+    if not (chosen.tuning and choice["steps"]):
+        return replace(chosen, tuning=None)
+    objective = replace(chosen.tuning.objective, steps=choice["steps"])
+    return replace(chosen, tuning=replace(chosen.tuning, objective=objective))
 
 
-def export(path: Path, labels: dict[str, Any], candidates: list[dict[str, Any]], validation_tasks: int) -> None:
-    options = list(map(as_chosen, candidates))
-    best, seed = best_on_validation(options, validation_tasks)
-    candidate, opened = options[best], Opened(options[best])
+def export(run: SaveModel) -> None:
+    options = list(map(as_chosen, run.predictors))
+    best, seed = best_on_validation([option.candidate for option in options], run.validation_tasks)
+    predictor, opened = options[best], Opened(options[best].candidate)
     source = opened.source
-    description = labels | {"seed": seed, "tasml": None}
-    description |= {role: candidate["setup"][role] for role in ("learner", "model", "loss")}
+    description: dict[str, Any] = run.labels | {"seed": seed}
+    description |= {role: part for role, part in predictor.candidate.setup.items() if role != "source"}
     description |= {key: getattr(source, key) for key in ("inputs", "outputs", "support_size", "query_size")}
     groups = {"params": opened.params[seed]}
     if isinstance(source, TableTasks | RegressionTasks):
         description |= regression_columns(source)
     else:
-        steps, tensors = example_steps(candidate)
+        steps, tensors = example_steps(predictor)
         description, groups = description | steps, groups | tensors
-    if candidate.get("tasml"):
-        description["tasml"], groups["bank"] = with_bank(source, candidate["tasml"], seed)
-    write_model(path, description, groups)
-
-
-def export_all(job_file: Path) -> None:
-    job = json.loads(job_file.read_text(encoding="utf-8"), object_hook=from_json)
-    for folder in job["plugin_folders"]:
-        add_plugin_folder(folder)
-    for model in job["models"]:
-        export(**model)
+    description["tasml"] = None
+    if predictor.tuning:
+        description["tasml"], groups["bank"] = with_bank(source, predictor.tuning, seed)
+    write_model(run.path, description, groups)

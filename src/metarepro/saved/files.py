@@ -1,73 +1,104 @@
-"""A model file: safetensors, with a description in JSON.
+"""A model file: safetensors, with a description in JSON and a checksum of both.
 
 The description names a learner, a network and a loss. Only those listed here, or in a plugin that the caller passes,
 are ever imported, so a file cannot make anything else run.
 """
 
+import hashlib
 import json
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 
-from metarepro.component import Component
+from metarepro.component import PLUGIN, Component
 from metarepro.errors import InputError
 from metarepro.plugins import registered
-from metarepro.registry import LEARNERS, ON_EMBEDDINGS
+from metarepro.registry import CONV4, CROSS_ENTROPY, LEARNERS, MLP, ON_EMBEDDINGS, RESIDUAL, SQUARED_ERROR
 from metarepro.store.files import replacing
 from metarepro.tensors import Params
 
-FORMAT = 1
+FORMAT = 2
 KEY = "metarepro"
 ALLOWED = {
-    "learner": {(learner.module, learner.factory) for learner in [*LEARNERS.values(), *ON_EMBEDDINGS.values()]},
-    "model": {
-        ("metarepro.models.mlp", "mlp"),
-        ("metarepro.models.residual", "ResidualModel"),
-        ("metarepro.learners.on_images", "OnImages"),
-    },
-    "loss": {("metarepro.models.losses", "SquaredError"), ("metarepro.models.losses", "CrossEntropy")},
+    role: {component.name: component for component in components}
+    for role, components in {
+        "learner": [*LEARNERS.values(), *ON_EMBEDDINGS.values()],
+        "model": [MLP, RESIDUAL, CONV4],
+        "loss": [SQUARED_ERROR, CROSS_ENTROPY],
+    }.items()
 }
+
+
+def checksum(description: dict[str, Any], tensors: Params) -> str:
+    total = hashlib.sha256(json.dumps(description, sort_keys=True).encode())
+    for name, value in sorted(tensors.items()):
+        total.update(f"{name} {value.dtype} {list(value.shape)}".encode())
+        total.update(value.flatten().view(torch.uint8).numpy().data)
+    return total.hexdigest()
 
 
 def write_model(path: Path, description: dict[str, Any], groups: dict[str, Params]) -> None:
     tensors = {f"{group}/{name}": value.contiguous() for group in groups for name, value in groups[group].items()}
+    named = {role: {"name": description[role].name, "options": description[role].options} for role in ALLOWED}
+    description = json.loads(json.dumps({"format": FORMAT} | description | named))
+    description["checksum"] = checksum(description, tensors)
     with replacing(path) as partial:
         # save_file would make a file that only its owner can read.
-        partial.write_bytes(save(tensors, {KEY: json.dumps({"format": FORMAT} | description, default=vars)}))
+        partial.write_bytes(save(tensors, {KEY: json.dumps(description)}))
+
+
+def from_format_1(description: dict[str, Any], tensors: Params) -> dict[str, Any]:
+    """It held module paths, and no checksum. Weights start at random, so a matrix of zeros shows damage."""
+    if any(
+        re.search(r"\.weight$|/first$|/second$", name) and value.dim() > 1 and not value.any()
+        for name, value in tensors.items()
+    ):
+        raise ValueError("zeros")
+    entries = {role: description[role] for role in ALLOWED}
+    return description | {role: vars(Component(**entry)) for role, entry in entries.items()}
 
 
 def read_model(path: Path) -> tuple[dict[str, Any], dict[str, Params]]:
-    groups: dict[str, Params] = {}
     try:
         with safe_open(path, "pt") as file:
             description = json.loads((file.metadata() or {})[KEY])
-            if description["format"] != FORMAT:
+            if description["format"] not in (1, FORMAT):
                 raise InputError(
-                    f"{path} has format {description['format']}, and this metarepro reads format {FORMAT}. "
-                    "Use the version that wrote it, or train it again."
+                    f"{path} has format {description['format']}, and this metarepro reads up to {FORMAT}. Upgrade it."
                 )
-            for key in file.keys():  # noqa: SIM118 (it is no mapping)
-                group, name = key.split("/", 1)
-                # A copy, so that the model outlives its file.
-                groups.setdefault(group, {})[name] = file.get_tensor(key).clone()
-    except (SafetensorError, KeyError, ValueError):
-        raise InputError(f"{path} is not a whole metarepro model. Those are in results/<name>/models/.") from None
+            # Copies, so that the model outlives its file.
+            tensors = {key: file.get_tensor(key).clone() for key in file.keys()}  # noqa: SIM118 (it is no mapping)
+        if description["format"] == 1:
+            description = from_format_1(description, tensors)
+        elif description.pop("checksum") != checksum(description, tensors):
+            raise ValueError("checksum")
+        groups: dict[str, Params] = {}
+        for key, value in tensors.items():
+            group, name = key.split("/", 1)
+            groups.setdefault(group, {})[name] = value
+    except (SafetensorError, KeyError, ValueError, TypeError):
+        raise InputError(
+            f"{path} is not a whole metarepro model. Those are in results/<name>/models/, "
+            "where the target `models` writes a damaged one again."
+        ) from None
     return description, groups
 
 
 def allowed_component(path: Path, role: str, entry: dict[str, Any], plugins: Iterable[Path]) -> Component:
-    component = Component(**entry)
-    if (component.module, component.factory) in ALLOWED[role]:
-        return component
-    for plugin in plugins if role == "learner" else []:
-        for own in registered(plugin, "register_learner").values():
-            if own.factory == component.factory:
-                return replace(own, options=component.options)
+    known = ALLOWED[role].get(entry["name"])
+    for plugin in plugins if role == "learner" and not known else []:
+        # By its class alone, so that the file may have been renamed.
+        own = registered(plugin, "register_learner").values()
+        known = known or next((one for one in own if entry["name"].endswith(f".{one.factory}")), None)
+    if known:
+        return replace(known, options=entry["options"])
     raise InputError(
-        f"{path} needs the {role} {component.module}.{component.factory}, which is not part of metarepro. "
+        f"{path} needs the {role} {entry['name'].removeprefix(PLUGIN)}, which is not part of metarepro. "
         "If it is a learner of yours, pass its file: metarepro.load(path, plugins=['my_method.py'])."
     )

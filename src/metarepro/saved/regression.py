@@ -7,9 +7,9 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from metarepro.data.encoder import Encoder
-from metarepro.data.encoding import Column
-from metarepro.data.names import column_position, composed, similar
+from metarepro.data.readers.names import column_position, composed, similar
+from metarepro.data.stores.table_columns import Column
+from metarepro.data.tasks.encoder import Encoder
 from metarepro.errors import InputError, some
 
 

@@ -1,48 +1,41 @@
 """Training one model without Snakemake. It makes and reuses the same runs, one after another."""
 
-import json
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import torch
 
-from metarepro.config.loading import load, read_config, read_preset
+from metarepro.config.loading import read_config
 from metarepro.errors import InputError, some
-from metarepro.experiments.models import Models
-from metarepro.experiments.study import Study
-from metarepro.jobs.runner import carry_out
+from metarepro.jobs.making import finish
 from metarepro.locations import PRESETS
-from metarepro.saved.export import export_all
+from metarepro.planning.models import is_another_model, is_saved, model_path, models_of
+from metarepro.planning.plan import in_order, study_of
+from metarepro.progress import log
 from metarepro.saved.model import SavedModel
-from metarepro.store.runs import Run
-
-
-def finish(run: Run) -> None:
-    if not run.record.exists():
-        for earlier in run.upstream:
-            finish(earlier)
-        carry_out(json.dumps(run.job()))
 
 
 def train_model(settings: Mapping[str, Any] | Path, dataset: str, method: str, shots: int) -> SavedModel:
-    config = load(read_config(settings) if isinstance(settings, Path) else settings, PRESETS)
-    models = Models(Study(config, load(read_preset("paper", PRESETS), PRESETS)))
-    path = models.path(dataset, method, shots)
-    if path not in models.files:
+    study = study_of(read_config(settings) if isinstance(settings, Path) else settings, PRESETS, True, bool)
+    models, path = models_of(study), model_path(study.config.name, dataset, method, shots)
+    if not (model := models.get(path)):
         raise InputError(
             f"This config has no model {path.stem}. Add its data set, method and shots under `lava` or `tasml`. "
-            f"It has {some((file.stem for file in models.files), 20)}."
+            f"It has {some((file.stem for file in models), 20)}."
         )
-    models.files = {path: models.files[path]}
+    if is_another_model(model):
+        model = replace(model, path=path.parent.with_name("trained") / f"{path.stem}-{model.key[:8]}{path.suffix}")
+        log.warning("%s is the workflow's, from other settings, so this model is %s.", path, model.path)
+    pending = {} if is_saved(model) else study.store.locate(model.upstream)
     threads = torch.get_num_threads()
     try:
         with torch.random.fork_rng(devices=[]):
-            for run in models.runs():
+            for run in in_order([model], pending):
                 finish(run)
-            export_all(models.job_file())
     finally:
         # Runs set these for a process of their own.
         torch.set_num_threads(threads)
         torch.set_flush_denormal(False)
-    return SavedModel(path, config.plugins)
+    return SavedModel(model.path, study.config.plugins)

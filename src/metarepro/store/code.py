@@ -1,31 +1,25 @@
-"""A fingerprint of the code that a run uses, found without importing it.
+"""Which code differs from the release, found without importing it. Comments, docstrings and layout do not count.
 
-It covers the given modules and all that they import, from this package or from a plugin's folder.
-Comments, docstrings and layout do not count.
+`released.json` has the digest of each module that can affect a number. `make release` brings it up to date.
 """
 
 import ast
 import hashlib
+import json
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cache
 from pathlib import Path
 
 PACKAGE_PARENT = Path(__file__).parents[2]
+RELEASED = Path(__file__).with_name("released.json")
 
-# These cannot change a result, so editing them reruns nothing.
-NEUTRAL = {
-    "metarepro",
-    "metarepro.errors",
-    "metarepro.store.checkpoint_file",
-    "metarepro.store.files",
-    "metarepro.plugins",
-    "metarepro.progress",
-    "metarepro.registry",
-    "metarepro.stages.download",
-    "metarepro.stages.download_folder",
-    "metarepro.stages.download_model",
-}
+# All else only decides settings, which are in a key by value, or moves and shows what was computed.
+NUMERICAL = ("data", "evidence.metrics", "learners", "networks", "randomness", "saved", "stages", "tasml", "training")
+EXCEPT = (
+    *("data.catalogue", "data.definition", "data.readers.downloads"),
+    *("stages.data.download", "stages.features.download_backbone"),
+)
 
 plugin_folders: list[Path] = []
 
@@ -71,18 +65,55 @@ def inspect(path: Path, module: str) -> tuple[str, frozenset[str]]:
     return hashlib.sha256(repr(outline(tree)).encode()).hexdigest(), frozenset(imported)
 
 
+def is_numerical(module: str) -> bool:
+    package, _, inner = module.partition(".")
+    return package != "metarepro" or (inner.startswith(NUMERICAL) and not inner.startswith(EXCEPT))
+
+
 @cache
-def closure(module: str) -> dict[str, str]:
+def closure(module: str, counts: Callable[[str], bool] = is_numerical) -> dict[str, str]:
+    """The digests of a module and of all that it imports, from this package or from a plugin's folder."""
     digests: dict[str, str] = {}
-    waiting, seen = {module}, set(NEUTRAL)
+    waiting, seen = {module}, set[str]()
     while waiting := waiting - seen:
         seen.add(name := waiting.pop())
-        if path := source_file(name):
+        if counts(name) and (path := source_file(name)):
             digests[name], imported = inspect(path, name)
             waiting |= imported
     return digests
 
 
-def fingerprint(modules: Iterable[str]) -> str:
-    digests = {name: digest for module in modules for name, digest in closure(module).items()}
-    return hashlib.sha256(repr(sorted(digests.items())).encode()).hexdigest()
+@cache
+def released() -> dict[str, str]:
+    return dict(json.loads(RELEASED.read_bytes()))
+
+
+@cache
+def edited(module: str) -> dict[str, str]:
+    return {name: digest for name, digest in closure(module).items() if released().get(name) != digest}
+
+
+def edits(modules: Iterable[str]) -> dict[str, str]:
+    """The digests of the plugins, and of the modules that differ from the release, among all that `modules` use."""
+    return {name: digest for module in modules for name, digest in edited(module).items()}
+
+
+def is_presentation(module: str) -> bool:
+    return module.removeprefix("metarepro.").startswith(("reporting", "evidence", "targets.tasml", "targets.lava"))
+
+
+def fingerprint(*modules: str) -> str:
+    """Of code that makes tables, figures or the report, released or not: those take seconds to make again."""
+    digests = sorted(digest for module in modules for digest in closure(module, is_presentation).values())
+    return hashlib.sha256(repr(digests).encode()).hexdigest()
+
+
+def present_digests() -> dict[str, str]:
+    files = sorted(path for path in (PACKAGE_PARENT / "metarepro").rglob("*.py"))
+    names = (".".join(path.relative_to(PACKAGE_PARENT).with_suffix("").parts) for path in files)
+    modules = {name.removesuffix(".__init__"): path for name, path in zip(names, files, strict=True)}
+    return {name: inspect(path, name)[0] for name, path in modules.items() if "." in name and is_numerical(name)}
+
+
+if __name__ == "__main__":
+    RELEASED.write_text(json.dumps(present_digests(), indent=1) + "\n")

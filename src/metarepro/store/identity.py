@@ -4,11 +4,13 @@ import glob
 import hashlib
 import json
 import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from metarepro.errors import InputError
-from metarepro.store.files import write_if_changed
+from metarepro.store.files import read_json, write_if_changed
 
 MEMORY = Path("results/runs/.checksums")
 
@@ -17,6 +19,10 @@ MEMORY = Path("results/runs/.checksums")
 class DataFile:
     path: Path
     checksum: str
+    may_be_pattern: bool = False
+
+    def __fspath__(self) -> str:
+        return str(self.path)
 
 
 def digest(value: object) -> str:
@@ -55,28 +61,60 @@ def visible_files(path: Path) -> dict[str, str]:
     return files
 
 
-def identify(path: Path, may_be_pattern: bool = False) -> DataFile:
-    """Files are read again only when their sizes or times change.
+def state_of(files: Mapping[str, str]) -> str:
+    """It changes with any write to these files, even one that is undone."""
+    stats = {name: os.stat(file) for name, file in files.items()}  # noqa: PTH116 (twice as fast)
+    return digest({name: (stat.st_size, stat.st_ctime_ns) for name, stat in stats.items()})
 
-    The checksum is remembered among the runs, so that results copied away from their data still resolve.
-    """
-    record = MEMORY / f"{digest(str(path))[:16]}.json"
-    known = json.loads(record.read_text()) if record.exists() else {}
+
+def memory_of(path: Path) -> Path:
+    return MEMORY / f"{digest(str(path))[:16]}.json"
+
+
+def examined(path: Path, may_be_pattern: bool) -> tuple[str, str] | None:
+    """The state and checksum of what is there. Files are read again only when their state changes."""
     matches = matching_files(path) if may_be_pattern and not path.exists() else []
-    if matches or path.exists():
-        try:
-            files = {str(match): str(match) for match in matches} or visible_files(path)
-            stats = {name: os.stat(file) for name, file in files.items()}  # noqa: PTH116 (twice as fast)
-            state = digest({name: (stat.st_size, stat.st_ctime_ns) for name, stat in stats.items()})
-            if known.get("state") != state:
-                checksums = {name: file_checksum(Path(file)) for name, file in files.items()}
-                if matches:
-                    refuse_copies(files, checksums)
-                content = list(checksums.values()) if matches else checksums
-                known = {"state": state, "checksum": checksums.get("") or digest(content)}
-                write_if_changed(record, json.dumps(known))
-        except OSError as error:
-            raise InputError(f"Cannot read {error.filename}: {error.strerror}.") from None
-    elif not known:
-        raise InputError(f"{path} does not exist. Paths are relative to the working directory, {Path.cwd()}.")
-    return DataFile(path, known["checksum"])
+    if not (matches or path.exists()):
+        return None
+    known = read_json(memory_of(path))
+    try:
+        files = {str(match): str(match) for match in matches} or visible_files(path)
+        if known.get("state") != (state := state_of(files)) or "checksum" not in known:
+            checksums = {name: file_checksum(Path(file)) for name, file in files.items()}
+            if matches:
+                refuse_copies(files, checksums)
+            content = list(checksums.values()) if matches else checksums
+            known = {"state": state, "checksum": checksums.get("") or digest(content)}
+            write_if_changed(memory_of(path), json.dumps(known))
+    except OSError as error:
+        raise InputError(f"Cannot read {error.filename}: {error.strerror}.") from None
+    return state, known["checksum"]
+
+
+def absent(path: Path) -> InputError:
+    return InputError(f"{path} does not exist. Paths are relative to the working directory, {Path.cwd()}.")
+
+
+def identify(path: Path, may_be_pattern: bool = False) -> DataFile:
+    """The checksum is remembered among the runs, so that results copied away from their data still resolve."""
+    found = examined(path, may_be_pattern)
+    if not (checksum := found[1] if found else read_json(memory_of(path)).get("checksum")):
+        raise absent(path)
+    return DataFile(path, checksum, may_be_pattern)
+
+
+@contextmanager
+def unchanged(files: Iterable[DataFile]) -> Iterator[None]:
+    """Stops unless the files hold what their checksums name, from the start of the block to its end."""
+
+    def require(file: DataFile, state: str | None = None) -> str:
+        if not (found := examined(file.path, file.may_be_pattern)):
+            raise absent(file.path)
+        if found != (state or found[0], file.checksum):
+            raise InputError(f"{file.path} was edited after this job was planned. Run the same command again.")
+        return found[0]
+
+    states = {file: require(file) for file in files}
+    yield
+    for file, state in states.items():
+        require(file, state)

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from metarepro.data.table_tasks import TableTasks
+from metarepro.data.tasks.table import TableTasks
 from metarepro.tensors import Tasks
 
 PENALTIES = torch.logspace(-4, 4, 17, dtype=torch.float64)

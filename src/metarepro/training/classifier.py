@@ -5,7 +5,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from metarepro.models.backbones import FEATURES
+from metarepro.networks.backbones import FEATURES
 from metarepro.progress import Progress
 from metarepro.randomness import stream
 from metarepro.training.checkpoints import Checkpoint

@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from metarepro.data.source import TaskSource
+from metarepro.data.tasks.source import TaskSource
 from metarepro.learners.base import Learner
 from metarepro.tensors import Params, Tasks
 

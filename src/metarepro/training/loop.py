@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.utils import _pytree as tree
 
-from metarepro.data.source import TaskSource
+from metarepro.data.tasks.source import TaskSource
 from metarepro.learners.base import Learner
 from metarepro.progress import Progress, log
 from metarepro.randomness import stream

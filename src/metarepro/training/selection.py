@@ -2,24 +2,17 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from pathlib import Path
-from typing import TypedDict
 
 import numpy as np
 
-from metarepro.data.table_tasks import TableTasks
+from metarepro.data.tasks.table import TableTasks
+from metarepro.evidence.metrics import metric
 from metarepro.progress import log
 from metarepro.randomness import stream
+from metarepro.runs.lava import Candidate
 from metarepro.training.evaluation import task_scores
 from metarepro.training.hardware import use_device
-from metarepro.training.setup import VALIDATION_FILE, Setup, assemble, initial_params, load_params, read_validation
-
-
-class Candidate(TypedDict):
-    """One setting of a method: each seed, and the run that trained it, if any did."""
-
-    setup: Setup
-    trained: list[tuple[int, Path | None]]
+from metarepro.training.setup import VALIDATION_FILE, assemble, initial_params, load_params, read_validation
 
 
 def unit_means(
@@ -38,11 +31,12 @@ def unit_means(
 class Opened:
     def __init__(self, candidate: Candidate) -> None:
         self.device = use_device("cpu")
-        self.learner, self.source = assemble(candidate["setup"], self.device)
-        self.folders = dict(candidate["trained"])
+        self.learner, self.source = assemble(candidate.setup, self.device)
+        trained = candidate.trained
+        self.folders = {seed: trained.folder_of(seed) if trained else None for seed in candidate.seeds}
         self.params = {
             seed: load_params(folder, seed, self.device) if folder else initial_params(self.learner, seed)
-            for seed, folder in candidate["trained"]
+            for seed, folder in self.folders.items()
         }
 
     def scores(self, seed: int, recipes: np.ndarray) -> np.ndarray:
@@ -58,17 +52,17 @@ class Opened:
         else:
             recipes = self.source.sample(stream("validation"), tasks, "val")
             means = [self.scores(seed, recipes).mean() for seed in self.params]
-        errors = np.array(means) * (-1 if self.source.metric == "accuracy" else 1)
+        errors = np.array(means) * -metric(self.source.metric).sign
         return np.where(np.isfinite(errors), errors, np.inf)
 
 
 def best_on_validation(candidates: Sequence[Candidate], tasks: int) -> tuple[int, int]:
     """The candidate with the fewest diverged seeds and then the best mean, and its best seed."""
-    if len(candidates) == 1 == len(candidates[0]["trained"]):
-        return 0, candidates[0]["trained"][0][0]
+    if len(candidates) == 1 == len(candidates[0].seeds):
+        return 0, candidates[0].seeds[0]
     errors = [Opened(candidate).validation_errors(tasks) for candidate in candidates]
     for index, by_seed in enumerate(errors):
         log.info("candidate %d: validation errors %s", index, by_seed)
     ranks = [(np.isinf(by_seed).sum(), by_seed[np.isfinite(by_seed)].sum()) for by_seed in errors]
     best = ranks.index(min(ranks))
-    return best, candidates[best]["trained"][int(errors[best].argmin())][0]
+    return best, candidates[best].seeds[int(errors[best].argmin())]

@@ -2,27 +2,19 @@
 
 import json
 from pathlib import Path
-from typing import TypedDict
 
 import torch
 from safetensors.torch import load_file, save_file
 
-from metarepro.component import Component
-from metarepro.data.source import TaskSource
+from metarepro.data.tasks.source import TaskSource
 from metarepro.learners.base import Learner
-from metarepro.models.model import Model
+from metarepro.networks.model import Model
 from metarepro.randomness import stream
+from metarepro.runs.setup import Setup
 from metarepro.tensors import Params
 
 PARAMS_FILE = "params-{seed}.safetensors"
 VALIDATION_FILE = "validation.json"
-
-
-class Setup(TypedDict):
-    source: Component
-    model: Component
-    learner: Component
-    loss: Component
 
 
 def assemble(setup: Setup, device: torch.device, precision: torch.dtype | None = None) -> tuple[Learner, TaskSource]:

@@ -1,7 +1,7 @@
 # PBS, SGE, LSF or Slurm, whichever is installed. The account and queues go under `cluster` in your config.
 executor: cluster-generic
-cluster-generic-submit-cmd: '"$METAREPRO_PYTHON" -m metarepro.jobs.schedulers submit'
-cluster-generic-status-cmd: '"$METAREPRO_PYTHON" -m metarepro.jobs.schedulers status'
+cluster-generic-submit-cmd: '"$METAREPRO_PYTHON" -m metarepro.cluster.schedulers submit'
+cluster-generic-status-cmd: '"$METAREPRO_PYTHON" -m metarepro.cluster.schedulers status'
 cluster-generic-cancel-cmd: cancel
 max-status-checks-per-second: 2
 jobs: 100

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from metarepro.data.families.base import Family
-from metarepro.data.labelled import SPLITS
+from metarepro.data.stores.labelled import SPLITS
 from metarepro.errors import InputError
 from metarepro.randomness import distinct
 

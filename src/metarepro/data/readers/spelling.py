@@ -1,0 +1,151 @@
+"""From the cells of one file to numbers, times and text. What could be read in two ways stops with a message."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pyarrow import compute as pc
+
+from metarepro.data.readers.sheets import Cells, Sheet
+from metarepro.errors import InputError
+
+MISSING = ["NA", "N/A", "#N/A", "<NA>", "NaN", "null", "-", "?"]
+NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
+# Also what only resembles one, such as $12, 12 kg or a date: as categories, these would be a silent mistake.
+LIKE_A_NUMBER = r"^[^\pL\d]*\d([\d.,'\s/:-]|[eET][+-]?\d)*\D*$"
+MAYBE_THOUSANDS = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
+SET_DECIMAL = 'Set `decimal` to "." or ",", whichever marks fractions in this file.'
+
+
+def first(mask: pa.Array) -> int | None:
+    index = pc.index(mask, True).as_py()
+    return None if index < 0 else int(index)
+
+
+def is_numeric(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind))
+
+
+def as_floats(values: pa.Array) -> np.ndarray:
+    return np.asarray(pc.cast(values, pa.float64(), safe=False).to_numpy(zero_copy_only=False))
+
+
+def trimmed(cells: Cells) -> pa.Array:
+    try:
+        return pc.utf8_trim_whitespace(pc.cast(cells.values, pa.string())).fill_null("")
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+        raise InputError(
+            f"{cells.path}: column '{cells.column}' holds {cells.values.type}, not numbers or text."
+        ) from None
+
+
+def is_empty(cells: Cells) -> np.ndarray:
+    values = cells.values
+    empty = pc.equal(trimmed(cells), "") if pa.types.is_string(values.type) else values.is_null(nan_is_null=True)
+    return np.asarray(empty)
+
+
+def without_empty_rows(batch: list[Cells]) -> list[Cells]:
+    empty = np.ones(len(batch[0].rows), bool)
+    for cells in batch:
+        empty &= is_empty(cells)
+        if not empty.any():
+            return batch
+    return [cells._replace(rows=cells.rows[~empty], values=cells.values.filter(~empty)) for cells in batch]
+
+
+class Spelling:
+    """Call `check_decimal_mark` after the last batch: only the whole file shows what 1,234 means."""
+
+    def __init__(
+        self,
+        sheet: Sheet,
+        decimal: str | None = None,
+        date_format: str | None = None,
+        missing: Sequence[str] | None = None,
+    ) -> None:
+        self.decimal, self.date_format = decimal, date_format
+        words = MISSING if missing is None else missing
+        self.missing = pa.array(["", *(spell(word) for word in words for spell in (str, str.lower, str.upper))])
+        self.missing_numbers = [float(word) for word in words if re.match(NUMBER, word)]
+        # Where each mark was first seen, and the marks that were seen where they cannot be grouping thousands.
+        self.marks: dict[str, str] = {}
+        self.surely_decimal = {"."} if sheet.point_is_decimal else set()
+
+    def text(self, cells: Cells) -> pa.Array:
+        """Null where a value is missing."""
+        text = trimmed(cells)
+        return pc.if_else(pc.is_in(text, self.missing), None, text)
+
+    def holds_numbers(self, cells: Cells) -> bool | None:
+        """None if every value is missing."""
+        return (
+            is_numeric(cells.values.type) or pc.any(pc.match_substring_regex(self.text(cells), LIKE_A_NUMBER)).as_py()
+        )
+
+    def numbers(self, cells: Cells, remedy: str = "Correct it, or list it under `missing`.") -> np.ndarray:
+        """NaN where a value is missing."""
+        values = as_floats(cells.values) if is_numeric(cells.values.type) else self.parsed(cells, remedy)
+        if np.isinf(values).any():
+            raise InputError(f"{cells.at(int(np.isinf(values).argmax()))} is infinite. Correct it, or empty the cell.")
+        return np.where(np.isin(values, self.missing_numbers), np.nan, values) if self.missing_numbers else values
+
+    def parsed(self, cells: Cells, remedy: str) -> np.ndarray:
+        text = self.text(cells)
+        if self.decimal:
+            other = "." if self.decimal == "," else ","
+            grouping = f"[{other} '’\u00a0\u202f]"
+            grouped = pc.match_substring_regex(
+                text, rf"^[+-]?[1-9]\d{{0,2}}({grouping}\d{{3}})+([{self.decimal}]\d*)?$"
+            )
+            text = pc.if_else(grouped, pc.replace_substring_regex(text, grouping, ""), text)
+            if (index := first(pc.match_substring(text, other))) is not None:
+                raise InputError(f'{cells.at(index)} is not a number with `decimal: "{self.decimal}"`. {remedy}')
+        else:
+            self.note_marks(cells, text)
+        with suppress(pa.ArrowInvalid):
+            return as_floats(text)
+        text = pc.replace_substring(pc.replace_substring(text, ",", "."), "−", "-")
+        with suppress(pa.ArrowInvalid):
+            return as_floats(text)
+        index = first(pc.invert(pc.match_substring_regex(text, NUMBER))) or 0
+        is_grouped = not self.decimal and re.match(r"[+-]?\d{1,3}([.'’\s]\d{3})+(\.\d*)?$", text[index].as_py())
+        raise InputError(f"{cells.at(index)} is not a plain number. {SET_DECIMAL if is_grouped else remedy}")
+
+    def note_marks(self, cells: Cells, text: pa.Array) -> None:
+        for mark in {".", ","} - (self.surely_decimal & self.marks.keys()):
+            marked = pc.match_substring(text, mark)
+            if (index := first(marked)) is not None:
+                self.marks.setdefault(mark, cells.at(index))
+                if not pc.all(pc.match_substring_regex(text.filter(marked), MAYBE_THOUSANDS)).as_py():
+                    self.surely_decimal.add(mark)
+
+    def check_decimal_mark(self) -> None:
+        if len(self.marks) > 1:
+            raise InputError(f"{self.marks[',']} has a comma, and {self.marks['.']} has a point. {SET_DECIMAL}")
+        for mark in self.marks.keys() - self.surely_decimal:
+            raise InputError(f"{self.marks[mark]} may be a fraction, or may be thousands. {SET_DECIMAL}")
+
+    def holds_dates(self, cells: Cells) -> bool | None:
+        """None if every value is missing."""
+        is_plain = pc.all(pc.match_substring_regex(self.text(cells), r"^[+-]?[\d]*[.,]?\d*([eE][+-]?\d+)?$")).as_py()
+        return None if is_plain is None else bool(self.date_format) or not is_plain
+
+    def seconds(self, cells: Cells) -> np.ndarray:
+        """Dates, in UTC if they name a zone. NaN where a value is missing."""
+        text = self.text(cells)
+        written = "ISO8601" if pa.types.is_temporal(cells.values.type) else self.date_format or "ISO8601"
+        try:
+            times = pd.to_datetime(text.to_pandas(), format=written, errors="coerce", utc=True)
+        except ValueError as error:
+            raise InputError(f"`date_format` cannot be used: {error}") from None
+        if (index := first(pc.and_(pa.array(times.isna()), text.is_valid()))) is not None:
+            expected = self.date_format or "2024-01-31 13:00"
+            raise InputError(
+                f"{cells.at(index)} is not a date like {expected}. Correct it, or set `date_format` to the way that "
+                'dates are written, such as "%d/%m/%Y %H:%M".'
+            )
+        return np.asarray((times - pd.Timestamp(0, tz="UTC")).dt.total_seconds())

@@ -1,0 +1,153 @@
+"""Few-shot regression tasks from a user's table. A recipe has one column, of row numbers."""
+
+from collections import defaultdict
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from metarepro.data.stores.labelled import SPLITS
+from metarepro.data.stores.table import Table
+from metarepro.data.tasks.encoder import Encoder
+from metarepro.data.tasks.source import TaskSource
+from metarepro.randomness import distinct, stream
+from metarepro.tensors import Points, Tasks
+
+# These bound the cost of scoring large tasks. Beyond them, a task's error no longer moves.
+MOST_QUERIES = 1000
+MOST_EPISODES_A_TASK = 50
+STRETCHES_OF_TIME = 20
+# Encoding a batch takes about as long as training on it, so a table up to this size is encoded once.
+MOST_ENCODED_NUMBERS = 2**25
+
+
+class TableTasks(TaskSource):
+    """A support is drawn at random from a task's rows, and the rest are its queries."""
+
+    metric = "mse"
+
+    def __init__(
+        self,
+        *,
+        store: Path,
+        fold: int,
+        shots: int,
+        queries: int,
+        device: torch.device,
+        precision: torch.dtype | None,
+    ) -> None:
+        self.table = table = Table(store, fold)
+        table.segments.require_episodes(shots, table.task_names, table.source, ordered=table.times is not None)
+        self.starts, self.sizes, self.tasks, parts = table.segments
+        self.parts = parts[fold]
+        self.values = torch.from_numpy(table.values).to(device)
+        self.encoder = Encoder([*table.inputs, *table.outputs], device)
+        self.inputs, self.outputs = self.encoder.width - len(table.outputs), len(table.outputs)
+        self.variances = self.encoder.spreads[self.inputs :].square()
+        self.support_size, self.query_size = shots, queries
+        rows = torch.arange(self.values.shape[1], device=device)
+        fits = len(rows) * self.encoder.width <= MOST_ENCODED_NUMBERS
+        self.encoded = torch.cat([self.encode(chunk) for chunk in rows.split(2**14)]) if fits else None
+
+    def usable(self, split: str) -> np.ndarray:
+        return np.flatnonzero((self.parts == SPLITS.index(split)) & (self.sizes > self.support_size))
+
+    def segment_of(self, rows: np.ndarray) -> np.ndarray:
+        return np.searchsorted(self.starts, rows, side="right") - 1
+
+    def sample(self, rng: np.random.Generator, count: int, split: str) -> np.ndarray:
+        """Queries are drawn with replacement, so that small tasks fill the same shape as large ones."""
+        chosen = rng.choice(self.usable(split), count)
+        support = distinct(rng, self.sizes[chosen], self.support_size)
+        queries = rng.integers(self.sizes[chosen, None] - self.support_size, size=(count, self.query_size))
+        for taken in np.sort(support).T:
+            queries += queries >= taken[:, None]
+        return (self.starts[chosen, None] + np.hstack([support, queries]))[..., None].astype(np.int32)
+
+    def with_all_queries(self, recipe: np.ndarray) -> np.ndarray:
+        support = recipe[: self.support_size, 0]
+        segment = self.segment_of(support[0])
+        size = self.sizes[segment]
+        rows = self.starts[segment] + stream(*support).choice(size, min(size, len(support) + MOST_QUERIES), False)
+        return np.concatenate([support, rows[~np.isin(rows, support)][:MOST_QUERIES]], dtype=np.int32)[:, None]
+
+    def episodes(self, rng: np.random.Generator, count: int, split: str) -> list[np.ndarray]:
+        """About `count`, and as many for each task."""
+        segments = self.usable(split)
+        repeats = np.clip(count // len(segments), 1, MOST_EPISODES_A_TASK)
+        return [
+            self.starts[segment] + rng.choice(size, min(size, self.support_size + MOST_QUERIES), replace=False)
+            for segment, size in zip(segments.repeat(repeats), self.sizes[segments].repeat(repeats), strict=True)
+        ]
+
+    def held_out(self, count: int, split: str) -> list[np.ndarray]:
+        """The episodes that every method is scored on, with no query repeated: recipes, in groups of one length."""
+        groups = defaultdict(list)
+        for rows in self.episodes(stream(split), count, split):
+            groups[len(rows)].append(rows)
+        return [np.array(group, np.int32)[..., None] for group in groups.values()]
+
+    def units(self, recipes: np.ndarray) -> np.ndarray:
+        return np.asarray(self.tasks[self.segment_of(recipes[:, 0, 0])])
+
+    def training_rows(self) -> tuple[np.ndarray, np.ndarray]:
+        """With a weight for each, under which tasks count as they do in a score."""
+        rows = np.flatnonzero(np.repeat(self.parts == SPLITS.index("train"), self.sizes))
+        return rows, 1 / self.sizes[self.segment_of(rows)]
+
+    def encode(self, rows: Tensor) -> Tensor:
+        return self.encoder.encode(self.values.index_select(1, rows.flatten()).T.unflatten(0, rows.shape).contiguous())
+
+    def points(self, rows: Tensor) -> Points:
+        encoded = self.encode(rows) if self.encoded is None else torch.embedding(self.encoded, rows)
+        return Points(*encoded.tensor_split([self.inputs], dim=-1))
+
+    def build(self, recipes: Tensor) -> Tasks:
+        parts = (tensor.tensor_split([self.support_size], dim=-2) for tensor in self.points(recipes[..., 0]))
+        return Tasks(*(Points(*part) for part in zip(*parts, strict=True)))
+
+    def score(self, prediction: Tensor, y: Tensor) -> Tensor:
+        """In the user's units."""
+        return ((prediction - y).square().mean(-2) * self.variances).mean(-1)
+
+
+class WindowTasks(TableTasks):
+    """A task is a window of consecutive rows. The first are its support, so no query sees a later label."""
+
+    def sample(self, rng: np.random.Generator, count: int, split: str) -> np.ndarray:
+        segments, shots = self.usable(split), self.support_size
+        windows = self.sizes[segments] - shots
+        chosen = rng.choice(segments, count, p=windows / windows.sum())
+        offsets = rng.integers(self.sizes[chosen] - shots)
+        # A window that meets the end of its period repeats its queries.
+        queries = shots + np.arange(self.query_size) % (self.sizes[chosen] - offsets - shots)[:, None]
+        rows = np.hstack([np.broadcast_to(np.arange(shots), (count, shots)), queries])
+        return ((self.starts[chosen] + offsets)[:, None] + rows)[..., None].astype(np.int32)
+
+    def with_all_queries(self, recipe: np.ndarray) -> np.ndarray:
+        return np.unique(recipe, axis=0)
+
+    def episodes(self, rng: np.random.Generator, count: int, split: str) -> list[np.ndarray]:
+        """Windows in which each row is a query once; at most `count` of them, spread evenly."""
+        segments, length = self.usable(split), self.support_size + self.query_size
+        windows = [
+            (first, min(first + length, end))
+            for start, end in zip(self.starts[segments], (self.starts + self.sizes)[segments], strict=True)
+            for first in range(start, end - self.support_size, self.query_size)
+        ]
+        return [np.arange(*windows[index]) for index in np.unique(np.arange(count) * len(windows) // count)]
+
+    def units(self, recipes: np.ndarray) -> np.ndarray:
+        """Windows of one task are alike, and so are windows of one time. Few tasks are told apart by time instead."""
+        times, first = self.table.times, recipes[:, 0, 0]
+        assert times is not None
+        period = np.flatnonzero(self.parts == self.parts[self.segment_of(first[0])])
+        if len(period) >= STRETCHES_OF_TIME:
+            return super().units(recipes)
+        begin, end = int(times[self.starts[period]].min()), int(times[(self.starts + self.sizes - 1)[period]].max())
+        return np.asarray((times[first].astype(np.int64) - begin) * STRETCHES_OF_TIME // (end + 1 - begin))
+
+    def training_rows(self) -> tuple[np.ndarray, np.ndarray]:
+        rows, _ = super().training_rows()
+        return rows, np.ones(len(rows))

@@ -1,0 +1,11 @@
+"""The columns of a summary table. Any other holds a setting that its rows vary."""
+
+import pandas as pd
+
+LABELS = ["dataset", "method", "shots"]
+STATISTICS = ["metric", "mean", "std", "ci95", "n", "unit", "steps", "paper", "paper_std", "gain", "gain_ci95"]
+REMARKS = ["validation", "baseline", "tuned_gain", "tuned_gain_ci95", "effective_m", "diverged", "note"]
+
+
+def swept_columns(table: pd.DataFrame) -> list[str]:
+    return [column for column in table.columns if column not in LABELS + STATISTICS + REMARKS]

@@ -1,0 +1,84 @@
+"""The runs that meta-train a learner on images, with Conv-4."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+from metarepro.component import Component
+from metarepro.errors import InputError
+from metarepro.experiments.cells import Scores
+from metarepro.experiments.study import Study
+from metarepro.registry import CONV4, CROSS_ENTROPY, IMAGE_OPTIONS, OMNIGLOT_OPTIONS
+from metarepro.runs.lava import ScoreImages
+from metarepro.runs.setup import Setup
+from metarepro.runs.training import MetaTrain
+
+
+@dataclass
+class TrainedOnImages:
+    """One method on one data set. Each seed is a run of its own: one Conv-4 is work enough for a job."""
+
+    study: Study
+    dataset: str
+    method: str
+    shots: int
+
+    def __post_init__(self) -> None:
+        self.grid, self.data = self.study.config.lava_images, self.study.data[self.dataset]
+        grid = self.grid
+        self.ways = grid.ways or self.study.config.tasml.ways
+        turn = self.data.definition and self.data.definition.turn
+        defaults = IMAGE_OPTIONS | (OMNIGLOT_OPTIONS if self.data.built_in == "omniglot" else {})
+        learner = self.study.names.image_learners[self.method]
+        unchanged = {
+            k: v for k, v in defaults.get(self.method, {}).items() if k not in grid.options.get(self.method, {})
+        }
+        self.learner = learner.with_options(**unchanged)
+        episodes = {"store": self.data.prepared, "ways": self.ways, "shots": self.shots, "queries": grid.queries}
+        network = {"filters": grid.filters, "context": grid.context, "query_statistics": grid.query_statistics}
+        self.setup: Setup = {
+            "source": Component("metarepro.data.tasks.episodes", "TurnedEpisodes" if turn else "Episodes", episodes),
+            "model": CONV4.with_options(**network),
+            "learner": self.learner,
+            "loss": CROSS_ENTROPY,
+        }
+        self.steps = grid.method_steps.get(self.method, grid.steps)
+        self.seeds = list(range(grid.seeds))
+        self.place: dict[str, Any] = {"dataset": self.data.label, "method": f"conv4_{self.method}"}
+        self.place |= {"covers": tuple(self.seeds), "device": self.study.config.device}
+
+    def training(self) -> MetaTrain:
+        grid = self.grid
+        return MetaTrain(
+            setup=self.setup,
+            optimiser={"rate": grid.rate, "anneal_over": self.steps if grid.anneal else None},
+            batch=grid.batch,
+            steps=self.steps,
+            validation={"every": -(-self.steps // grid.validations), "tasks": grid.validation_tasks},
+            after=(self.data.checked_classes(self.ways, max(grid.shots) + grid.queries),),
+            **self.place,
+        )
+
+    def scored(self, split: str) -> list[Scores]:
+        tasks = self.grid.test_tasks if split == "test" else self.grid.validation_tasks
+        return [Scores(ScoreImages(trained=self.training(), tasks=tasks, split=split, **self.place))]
+
+    def notes(self) -> list[str]:
+        options, grid = self.learner.options, self.grid
+        notes = self.data.origin_notes
+        if grid.query_statistics:
+            notes.append("Transductive: batch norm uses the queries' own statistics, so they affect each other.")
+        if "inner_steps" in options:
+            notes.append(f"Inner steps × rate: {options['inner_steps']} × {options['inner_rate']:g}.")
+        if grid.method_steps:
+            notes.append(f"{self.steps:,} steps.")
+        return [*notes, f"{self.ways}-way. A step is {grid.batch} tasks with {grid.queries} queries a class."]
+
+
+def trained_on_images(study: Study) -> Iterator[TrainedOnImages]:
+    grid = study.config.lava_images
+    if "lava_head" in grid.methods:
+        raise InputError("lava_images.methods: 'lava_head' is for squared error only. Use 'lava' or 'anil'.")
+    for dataset, shots, method in product(study.image_datasets, grid.shots, grid.methods):
+        yield TrainedOnImages(study, dataset, method, shots)

@@ -1,0 +1,37 @@
+"""What a job asks Snakemake, and so a scheduler, for."""
+
+import math
+from typing import Any
+
+from metarepro.config.schema import Cluster
+from metarepro.jobs.job import Job
+
+# A node enforces memory, and there CUDA and the compiler need their share too.
+MORE_MB_ON_A_CPU, MORE_MB_ON_A_GPU = 1500, 6000
+# For a slower machine.
+TIME_MARGIN = 4
+
+
+def minutes_to_ask(seconds: float, attempt: int, max_hours: float) -> int:
+    """A job that still runs out resumes from its checkpoint, with twice the time."""
+    return math.ceil(min((15 + TIME_MARGIN * seconds / 60) * 2 ** (attempt - 1), 60 * max_hours))
+
+
+def needs(job: Job, attempt: int, cluster: Cluster, local_cores: int | None, most_mb: float) -> dict[str, Any]:
+    """Threads and resources. `local_cores` is None on a cluster."""
+    gpu = job.runs[0].uses_gpu() and job.cards != "any"
+    memory, threads = max(run.memory_mb() for run in job.runs), max(run.threads() for run in job.runs)
+    if local_cores is None:
+        memory = (memory + (MORE_MB_ON_A_GPU if gpu else MORE_MB_ON_A_CPU)) * (attempt + 1) // 2
+    elif job.rule == "time_steps":
+        # To keep other jobs off the machine.
+        threads = local_cores
+    return {
+        "threads": threads,
+        # Other needs than the task weights' are estimates, which should not keep a job from running.
+        "mem_mb": min(memory, most_mb),
+        "runtime": minutes_to_ask(sum(run.seconds(gpu) for run in job.runs), attempt, cluster.max_hours),
+        "gpu": int(gpu),
+        "slurm_account": cluster.account,
+        "slurm_partition": (gpu and cluster.gpu_partition) or cluster.partition,
+    }

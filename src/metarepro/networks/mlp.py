@@ -1,0 +1,33 @@
+"""The regression network. A context, if there is one, is concatenated to the input."""
+
+import torch
+
+from metarepro.networks.layers import Dense
+from metarepro.networks.model import Model
+
+# He's start, for networks with a context. With torch's smaller one the context barely reaches the output, and
+# some seeds learn to predict zero and stay on that saddle. Steps on all weights need the smaller one to be stable.
+HE_GAIN = 6**0.5
+
+
+def mlp(
+    inputs: int,
+    outputs: int,
+    *,
+    width: int,
+    depth: int,
+    context: int,
+    precision: torch.dtype | None,
+    signed_features: bool = False,
+) -> Model:
+    """With `depth` 0, a linear model.
+
+    `signed_features` puts a linear layer before the head. The network can express the same functions, but a
+    gradient step on the head can then lower one prediction to raise another: ReLU features are never negative.
+    """
+    gain = HE_GAIN if context else 1.0
+    body = [Dense("hidden0", inputs, width, context, precision=precision)] if depth else []
+    body += [Dense(f"hidden{index}", width, width, gain=gain, precision=precision) for index in range(1, depth)]
+    if signed_features:
+        body.append(Dense("features", width, width, relu=False, precision=precision))
+    return Model([*body, Dense("head", width if depth else inputs, outputs, relu=False)], inputs, precision)

@@ -1,0 +1,116 @@
+"""The models that a config saves, and the runs that each is chosen from."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import product
+from pathlib import Path
+from typing import NamedTuple
+
+from metarepro.experiments.datasets import file_name
+from metarepro.experiments.image_runs import trained_on_images
+from metarepro.experiments.lava_cells import on_regression, on_sine
+from metarepro.experiments.regression_runs import Trained
+from metarepro.experiments.study import Study
+from metarepro.experiments.table_runs import IGNORES_SUPPORT, pooled_networks
+from metarepro.experiments.tasml_cells import chains, with_learners
+from metarepro.experiments.tasml_runs import Chain, RegressionChain
+from metarepro.runs.lava import Candidate
+from metarepro.runs.saving import FineTuning, Predictor, SaveModel, Tuned
+from metarepro.store.records import read_record
+
+# The other methods of `tasml_accuracy` are controls. A saved `tasml` is `tasml_nearest` already.
+SAVED_METHODS = ["raw", "ls", "tasml", "tasml_tuned"]
+
+
+class Model(NamedTuple):
+    dataset: str
+    method: str
+    shots: int
+    predictors: list[Predictor | Tuned]
+    validation_tasks: int
+
+
+def regression_model(trained: Trained) -> Model:
+    method, options = trained.method, trained.alternatives()
+    if trained.data.table and method == IGNORES_SUPPORT:
+        method, options = "pooled_mlp", pooled_networks(trained)
+    candidates: list[Predictor | Tuned] = [Predictor(candidate=option.candidate()) for option in options]
+    return Model(trained.dataset, method, trained.shots, candidates, trained.lava.validation_tasks)
+
+
+def lava_models(study: Study) -> Iterator[Model]:
+    return map(regression_model, [*on_sine(study, study.config.section("lava_sine")), *on_regression(study)])
+
+
+def chain_predictor(chain: Chain, method: str) -> Predictor:
+    """For the chain's own seed."""
+    adaptation, data = chain.raw() if method == "raw" else chain.unconditional(), chain.data
+    return Predictor(
+        candidate=Candidate(adaptation.setup, adaptation.start, [chain.seed]),
+        images=data.prepared if data.store == "images" else None,
+        features=None if isinstance(chain, RegressionChain) else data.embeddings(chain.seed),
+        downloaded=data.hub_backbone,
+        tuning=FineTuning(chain.objective(), chain.tasml.bank, chain.signature()) if method == "tasml" else None,
+    )
+
+
+def tuned_predictor(chain: Chain) -> Tuned:
+    options = [chain_predictor(option, "tasml") for option in chain.options()]
+    return Tuned(chain.choice(conditional=True), options, chain.tasml.tuning_targets)
+
+
+def chain_model(chain: Chain, method: str) -> Model:
+    seeded = [replace(chain, seed=seed) for seed in range(chain.tasml.seeds)]
+    candidates = [tuned_predictor(one) if method == "tasml_tuned" else chain_predictor(one, method) for one in seeded]
+    name = {"ls": chain.learner, "tasml": f"tasml_{chain.learner}"}[method] if chain.learner else method
+    return Model(chain.dataset, name, chain.shots, candidates, chain.tasml.validation_tasks)
+
+
+def tasml_models(study: Study) -> Iterator[Model]:
+    wrapped = list(with_learners(study))
+    for chain in chains(study, study.config.section("tasml_accuracy")):
+        yield from (chain_model(chain, method) for method in chain.tasml.methods if method in SAVED_METHODS)
+        wrapped.append((chain, chain.tasml.learners))
+    for chain, learners in wrapped:
+        for learner, method in product(learners, ["ls", "tasml"]):
+            yield chain_model(replace(chain, learner=learner), method)
+
+
+def image_models(study: Study) -> Iterator[Model]:
+    for trained in trained_on_images(study):
+        candidate = Candidate(trained.setup, trained.training(), trained.seeds)
+        predictor = Predictor(candidate=candidate, images=trained.data.prepared)
+        # Not plain `maml`, which is MAML on the same images' embeddings.
+        name = f"conv4_{trained.method}"
+        yield Model(trained.dataset, name, trained.shots, [predictor], trained.grid.validation_tasks)
+
+
+def model_path(config_name: str, dataset: str, method: str, shots: int) -> Path:
+    return Path("results", config_name, "models", f"{file_name(dataset)}-{method}-{shots}shot.safetensors")
+
+
+def models_of(study: Study) -> dict[Path, SaveModel]:
+    """Where two have the same name, the first is saved."""
+    models: dict[Path, SaveModel] = {}
+    for dataset, method, shots, predictors, tasks in [*lava_models(study), *tasml_models(study), *image_models(study)]:
+        if (path := model_path(study.config.name, dataset, method, shots)) not in models:
+            models[path] = SaveModel(
+                labels={"dataset": dataset, "method": method, "shots": shots},
+                predictors=predictors,
+                validation_tasks=tasks,
+                path=path,
+                dataset=file_name(dataset),
+                method=method,
+            )
+    return models
+
+
+def is_saved(model: SaveModel) -> bool:
+    record = read_record(model.record_path)
+    return bool(record and record.fits(model) and not record.damage)
+
+
+def is_another_model(model: SaveModel) -> bool:
+    """Whether the workflow has saved a model of other settings under this one's name, to go with its tables."""
+    record = read_record(model.record_path)
+    return bool(record and record["job"] and record["settings_key"] != model.settings_key and model.path.exists())

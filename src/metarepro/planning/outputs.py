@@ -1,0 +1,90 @@
+"""The files under `results/<name>/`: what each is made from, and setting aside those that are out of date."""
+
+import hashlib
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from metarepro.data.definition import Kind
+from metarepro.locations import PACKAGE
+from metarepro.planning.plan import Plan
+from metarepro.store.code import fingerprint
+from metarepro.store.files import read_json, write_if_changed
+from metarepro.store.identity import digest
+from metarepro.store.records import read_record
+from metarepro.targets.catalogue import MODULES, TARGETS
+
+MANIFESTS = ".manifests"
+OUTDATED = "outdated"
+# No target has a dash in its name.
+REPORT, MODELS, DRAWING, PAGE, BUILT = "the-report", "the-models", "drawing-code", "page-code", "last-built"
+
+
+class Outputs:
+    """Each output depends on a manifest, which is rewritten only when it changes. So no `.snakemake/` is needed."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan, self.folder = plan, plan.folder
+        summarising = fingerprint("metarepro.reporting.summary")
+        self.manifests: dict[str, Any] = {
+            name: {"code": summarising, "cells": [cell.description() for cell in cells]}
+            for name, cells in plan.cells.items()
+        }
+        templates = b"".join(file.read_bytes() for file in sorted(PACKAGE.glob("reporting/templates/*.jinja")))
+        self.manifests[DRAWING] = {
+            "code": fingerprint("metarepro.reporting.text_tables", "metarepro.reporting.figures")
+        }
+        self.manifests[DRAWING] |= {name: vars(target.figure) for name, target in TARGETS.items()}
+        page = fingerprint("metarepro.reporting.report", *MODULES)
+        self.manifests[PAGE] = {"code": page, "templates": hashlib.sha256(templates).hexdigest()}
+        self.manifests[REPORT] = {
+            "name": plan.config.name,
+            "targets": {
+                name: {key: getattr(plan.targets[name], key) for key in ("title", "caption", "typeset")}
+                for name in plan.cells
+            },
+            "own_datasets": [name for name, entry in plan.config.datasets.items() if isinstance(entry, Kind)],
+            "verdicts": plan.config.verdicts,
+        }
+        self.manifests[MODELS] = {str(path): model.key for path, model in plan.models.items()}
+
+    def manifest(self, name: str) -> Path:
+        return self.folder / MANIFESTS / f"{name}.json"
+
+    def write_manifests(self) -> None:
+        for name, content in self.manifests.items():
+            write_if_changed(self.manifest(name), json.dumps(content, indent=1))
+
+    def files(self, target: str, typeset: bool = True) -> list[Path]:
+        figures = [self.folder / "figures" / f"{target}.{suffix}" for suffix in ("pdf", "png")]
+        suffixes = ("csv", "md", "tex") if typeset else ("csv",)
+        return figures + [self.folder / "tables" / f"{target}.{suffix}" for suffix in suffixes]
+
+    def outdated(self, built: dict[str, str], present: dict[str, str]) -> Iterator[Path]:
+        remade = {target for target in self.plan.cells if self.plan.makers(self.plan.goals[target])}
+        changed = {name for name in {*built, *present, *TARGETS} if built.get(name, "") != present.get(name)}
+        for target in changed | remade:
+            yield from self.files(target)
+        if remade or built != present:
+            yield self.folder / "report.html"
+        for path in (self.folder / "models").glob("*-*shot.safetensors"):
+            if not (model := self.plan.models.get(path)):
+                yield path
+            elif record := read_record(model.record_path):
+                yield from [] if record.fits(model) and not record.damage else [path]
+            elif self.plan.makers(model.upstream):
+                yield path
+
+    def begin(self) -> list[Path]:
+        """Before any job starts: moves what this config would no longer give into `outdated/`, and returns it."""
+        present = {name: digest(self.manifests[name]) for name in [*self.plan.cells, REPORT]}
+        moved = sorted(filter(Path.exists, self.outdated(read_json(self.manifest(BUILT)).get("from", {}), present)))
+        for path in moved:
+            (aside := self.folder / OUTDATED / path.relative_to(self.folder)).parent.mkdir(parents=True, exist_ok=True)
+            path.replace(aside)
+        runs = [*(run for runs in self.plan.goals.values() for run in runs), *self.plan.pending.values()]
+        used = {str(piece.folder) for run in runs for one in [run, *run.upstream] for piece in one.pieces}
+        # `prune` keeps these, whatever a later dry run writes in the other manifests.
+        write_if_changed(self.manifest(BUILT), json.dumps({"from": present, "runs": sorted(used)}, indent=1))
+        return moved

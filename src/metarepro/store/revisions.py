@@ -1,0 +1,7 @@
+"""The revision of each stage and component, by its stable name. It is 1 unless it is listed here.
+
+Raise one when a change moves its numbers, and say so in the changelog: every run that used it is then made again.
+`tests/test_golden.py` fails if numbers move and no revision does.
+"""
+
+REVISIONS: dict[str, int] = {}

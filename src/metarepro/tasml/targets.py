@@ -1,0 +1,13 @@
+"""The tasks that TASML adapts to."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from metarepro.data.tasks.source import TaskSource
+from metarepro.randomness import stream
+
+
+def draw_targets(source: TaskSource, seed: int, split: str, targets: Iterable[int]) -> np.ndarray:
+    """Recipes. Each target has a stream of its own, so it is the same however many are drawn."""
+    return np.concatenate([source.sample(stream(seed, split, target), 1, split) for target in targets])

@@ -1,5 +1,0 @@
-import sys
-
-from metarepro.jobs.runner import main
-
-main(*sys.argv[1:])
