@@ -78,7 +78,7 @@ def test_cifars_binary_archive_is_read_channel_by_channel(tmp_path):
 
 def test_the_built_in_cifar_fs_split_is_the_published_one(real_data):
     published = dict(line.split(",") for line in (real_data / "cifar-fs-split.csv").read_text().split()[1:])
-    assert cifar.cifar_fs_split(list(published), real_data) == published
+    assert cifar_fs.cifar_fs_split(list(published), real_data) == published
 
 
 @pytest.mark.parametrize("inside", ["", "embeddings/tieredImageNet/center"])

@@ -162,7 +162,7 @@ def test_an_upgrade_that_rewords_and_moves_code_changes_no_key(source, monkeypat
     (source / "learners/lava.py").rename(source / "learners/laplace.py")
     monkeypatch.setitem(LEARNERS, "lava", replace(LEARNERS["lava"], module="metarepro.learners.laplace"))
     forget_code()
-    monkeypatch.setattr(code, "released", lambda released=code.present_digests(): released)
+    monkeypatch.setattr(code, "released", code.present_digests().copy)
     assert runs() == before
 
 

@@ -124,7 +124,9 @@ class Data:
         return TaskFamily(family("pool", "Pool", folder=pool), generated.context)
 
     @property
-    def origin_notes(self) -> list[str]:
+    def origin_notes(self) -> list[str | Run]:
+        if self.own:
+            return [self.prepared]
         return [self.definition.note] if self.definition and self.definition.note else []
 
     @cached_property

@@ -13,6 +13,7 @@ from metarepro.registry import CONV4, CROSS_ENTROPY, IMAGE_OPTIONS, OMNIGLOT_OPT
 from metarepro.runs.lava import ScoreImages
 from metarepro.runs.setup import Setup
 from metarepro.runs.training import MetaTrain
+from metarepro.store.runs import Run
 
 
 @dataclass
@@ -64,7 +65,7 @@ class TrainedOnImages:
         tasks = self.grid.test_tasks if split == "test" else self.grid.validation_tasks
         return [Scores(ScoreImages(trained=self.training(), tasks=tasks, split=split, **self.place))]
 
-    def notes(self) -> list[str]:
+    def notes(self) -> list[str | Run]:
         options, grid = self.learner.options, self.grid
         notes = self.data.origin_notes
         if grid.query_statistics:

@@ -12,6 +12,7 @@ from metarepro.experiments.datasets import Data
 from metarepro.store.identity import DataFile, identify
 from metarepro.store.index import Store
 from metarepro.upgrading.format_1 import migrate
+from metarepro.upgrading.spared import carry_over
 
 
 class Study:
@@ -22,7 +23,7 @@ class Study:
     ) -> None:
         self.config, self.paper, self.names, self.has_gpu = config, paper, Names(config), has_gpu
         # After the names, since old runs of a plugin can be recognised only once its file is known.
-        self.store: Store = varies.store if varies else Store(migrate)
+        self.store: Store = varies.store if varies else Store(migrate, carry_over)
         self.identify: Callable[[Path, bool], DataFile] = varies.identify if varies else cache(identify)
         known = [*self.names.classification, *self.names.regression]
         self.data = {name: Data(name, config, self.names, self.identify) for name in known}

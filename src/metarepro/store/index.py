@@ -8,9 +8,9 @@ from metarepro.store.runs import RECORD, RUNS, Item, Piece, Run
 
 
 class Store:
-    """`migrate` brings records of earlier formats to the present one. Those that it leaves are never used."""
+    """`upgrades` bring the records of earlier releases up to date. Any of an earlier format is never used."""
 
-    def __init__(self, migrate: Callable[[dict[str, Record]], None] = lambda records: None) -> None:
+    def __init__(self, *upgrades: Callable[[dict[str, Record]], None]) -> None:
         found = {folder: read_record(folder / RECORD) for folder in RUNS.glob("[!.]*/")}
         # What is wrong with each damaged run that was asked for.
         self.damaged = {
@@ -21,7 +21,8 @@ class Store:
         # The oldest first, so that what another config adds never changes a table.
         ordered = sorted(filter(None, found.values()), key=lambda record: record["finished"])
         self.records = {record.name: record for record in ordered}
-        migrate(self.records)
+        for upgrade in upgrades:
+            upgrade(self.records)
         self.by_settings: dict[str, list[Record]] = defaultdict(list)
         for record in ordered:
             if record.is_present_format:

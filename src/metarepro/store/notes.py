@@ -11,4 +11,4 @@ def write_notes(folder: Path, notes: list[str]) -> None:
 
 
 def read_notes(folder: Path) -> list[str]:
-    return list(json.loads((folder / NOTES_FILE).read_text()))
+    return list(json.loads((folder / NOTES_FILE).read_text())) if (folder / NOTES_FILE).exists() else []

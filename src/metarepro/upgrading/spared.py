@@ -1,0 +1,44 @@
+"""Keeping runs across a reader's revision that changes the numbers of only some data, such as data with copies.
+
+A file in `readers/`, named like the reader, has a function `is_spared(record)`. Given a store that the revision before
+wrote, it says whether the present one would write the same.
+"""
+
+from functools import cache
+
+from metarepro.data.catalogue import modules_in
+from metarepro.store.records import Record
+from metarepro.store.revisions import REVISIONS
+from metarepro.upgrading import readers
+
+
+def carry_over(records: dict[str, Record]) -> None:
+    """Adds the present revision to the code of each spared store, and of all that was made from it."""
+
+    @cache
+    def spared_reader(name: str) -> str | None:
+        if not ((record := records.get(name)) and record.is_present_format):
+            return None
+        if record["stage"] != "prepare":
+            return next(filter(None, map(spared_reader, record["upstream"])), None)
+        (reader,) = record["settings"]["reader"]
+        check, revision = modules_in(readers).get(reader), REVISIONS.get(reader, 1)
+        if not check or record.codes[0].revisions.get(reader, 1) == revision:
+            return None
+        if record.content.get("examined_for") != revision and is_one_behind(record, reader):
+            record.content |= {
+                "examined_for": revision,
+                "is_spared": not record.damage and bool(check.is_spared(record)),
+            }
+            record.write()
+        return str(reader) if record.content.get("examined_for") == revision and record["is_spared"] else None
+
+    for name, record in records.items():
+        if (reader := spared_reader(name)) and is_one_behind(record, reader):
+            last = record.codes[-1]
+            record["code"].append(last._replace(revisions=last.revisions | {reader: REVISIONS[reader]})._asdict())
+            record.write()
+
+
+def is_one_behind(record: Record, reader: str) -> bool:
+    return record.codes[-1].revisions.get(reader, 1) == REVISIONS.get(reader, 1) - 1
