@@ -3,7 +3,7 @@ CORES ?= 8
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: all test lint bench release
+.PHONY: all test lint bench release rulegraph
 
 all: .venv/installed
 	$(BIN)/snakemake --cores $(CORES) all
@@ -26,6 +26,11 @@ bench: .venv/installed-bench
 release: .venv/installed-dev
 	$(BIN)/python tests/golden.py
 	$(BIN)/python -m metarepro.store.code
+
+# Needs Graphviz. An empty folder has every run left to do, and `tred` leaves out the arrows that others imply.
+rulegraph: .venv/installed
+	$(BIN)/snakemake all --rulegraph dot --configfile config/laptop.yaml --directory "$$(mktemp -d)" \
+		| tred | dot -Tsvg -Granksep=0.25 -Gnodesep=0.15 -Nheight=0.3 > docs/rulegraph.svg
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

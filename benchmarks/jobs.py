@@ -4,6 +4,7 @@ returns its measurement, as text.
 
 import io
 import json
+import pickle
 import subprocess
 import sys
 import time
@@ -24,7 +25,7 @@ from metarepro.commands.main import snakemake
 from metarepro.data.stores.labelled import LabelledSet
 from metarepro.locations import PRESETS
 from metarepro.networks import backbones
-from metarepro.planning.plan import Plan
+from metarepro.planning.plan import Plan, in_order
 from metarepro.randomness import stream
 from metarepro.stages.features.embedding import write_embeddings
 from metarepro.training.classifier import network_input
@@ -38,6 +39,7 @@ started = time.perf_counter()
 subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
 print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 """
+MAKE = "import pickle; from metarepro.jobs.making import finish; finish(pickle.load(open('run.pickle', 'rb')))"
 CPU = torch.device("cpu")
 BRIEF_LAVA = {"shots": [10], "methods": ["lava"], "seeds": 1, "steps": 5, "context": 8, "validation_tasks": 5}
 BRIEF_TASML = {"shots": [5], "methods": ["tasml"], "pretrain_steps": 1, "validation_tasks": 1}
@@ -56,19 +58,18 @@ def process(command, folder):
     return float(took), int(peak) / (1e6 if sys.platform == "darwin" else 1e3)
 
 
-def job(run, scratch):
+def job(plan, run, scratch):
     """One run in a process of its own, after those that it needs."""
-    for earlier in run.upstream:
-        if not (scratch / earlier.record).exists():
-            job(earlier, scratch)
-    (scratch / "job.json").write_text(json.dumps(run.job()))
-    return process([sys.executable, PRESETS.parent / "workflow/scripts/run.py", "job.json", "job.log", "any"], scratch)
+    for each in in_order([run], plan.pending):
+        (scratch / "run.pickle").write_bytes(pickle.dumps(each))
+        measured = process([sys.executable, "-c", MAKE], scratch)
+    return measured
 
 
-def first_run(scratch, stage, **config):
+def first_job(scratch, stage, goal=None, **config):
     with chdir(scratch):
-        pending = Plan({"name": "bench", "device": "cpu"} | config, PRESETS).pending
-    return next(run for run in pending.values() if run.stage == stage)
+        plan = Plan({"name": "bench", "device": "cpu"} | config, PRESETS)
+    return job(plan, next(run for run in plan.work_for([goal] if goal else plan.goals) if run.stage == stage), scratch)
 
 
 def saved(table, path):
@@ -109,7 +110,7 @@ def photo_folder(scratch, count):
 def preparing(make, count, scratch):
     entry = make(scratch, count)
     size = sum(path.stat().st_size for path in scratch.rglob("*") if path.is_file()) / 1e6
-    took, peak = job(first_run(scratch, entry["kind"], datasets={"own": entry}), scratch)
+    took, peak = first_job(scratch, "prepare", datasets={"own": entry})
     return f"{took:.1f} s and {peak:,.0f} MB, for {size:,.0f} MB on disk"
 
 
@@ -168,11 +169,9 @@ def tenfold(stage, section, key, small, scratch):
     }
     datasets, measured = {"own": embedding_file(scratch, 10_000)}, []
     for size in (small, 10 * small):
-        config = {"name": "bench", "device": "cpu", "datasets": datasets} | sections
-        with chdir(scratch):
-            plan = Plan(config | {section: sections[section] | {key: size}}, PRESETS)
-        run = plan.cells["lava_sine" if section == "lava" else "tasml_accuracy"][0].runs[0]
-        measured.append("{:.1f} s, {:.0f} MB".format(*job(run if run.stage == stage else run.upstream[0], scratch)))
+        config = {"datasets": datasets} | sections | {section: sections[section] | {key: size}}
+        goal = "lava_sine" if section == "lava" else "tasml_accuracy"
+        measured.append("{:.1f} s, {:.0f} MB".format(*first_job(scratch, stage, goal, **config)))
     return " and ".join(measured)
 
 
@@ -181,10 +180,8 @@ def peak_memory(scratch):
     photos, peaks = photo_folder(scratch, 2000) | {"image_size": 84}, {}
     for method in ours.PAPER.lava_images.methods:
         grid = {"methods": [method], "shots": [5], "queries": 15, "steps": 1, "validation_tasks": 2, "seeds": 1}
-        peaks[method] = job(
-            first_run(scratch, "meta_train", datasets={"own": photos}, lava_images=grid, tasml={"datasets": []}),
-            scratch,
-        )[1]
+        config = {"datasets": {"own": photos}, "lava_images": grid, "tasml": {"datasets": []}}
+        peaks[method] = first_job(scratch, "meta_train", **config)[1]
     return ", ".join(f"{method} {peak / 1000:.1f} GB" for method, peak in peaks.items())
 
 

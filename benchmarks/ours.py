@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from metarepro.config.loading import load, read_preset
+from metarepro.config.loading import read_preset
 from metarepro.experiments.image_runs import TrainedOnImages
 from metarepro.experiments.regression_runs import regression_setup
 from metarepro.experiments.study import Study
@@ -12,14 +12,15 @@ from metarepro.experiments.tasml_runs import Chain
 from metarepro.locations import PRESETS
 from metarepro.progress import Progress
 from metarepro.registry import FAMILIES, LEARNERS
-from metarepro.store.scores import TARGETS_PER_SHARD_UNIT
+from metarepro.runs.tasml import TARGETS_AT_ONCE
+from metarepro.targets.catalogue import load_config
 from metarepro.tasml.objective import Neighbours, draw_batches, objective_weights
 from metarepro.training.loop import Trainee, Trainer
 from metarepro.training.meta_training import trainee
 from metarepro.training.optimiser import Adam
 from metarepro.training.setup import assemble, initial_params
 
-PAPER = load(read_preset("paper", PRESETS), PRESETS)
+PAPER = load_config(read_preset("paper", PRESETS), PRESETS)
 FOREVER = 10**9
 
 
@@ -48,7 +49,7 @@ def tasml_setup(store, ways, shots, learner=None):
 
 
 def targets_at_once(device):
-    return TARGETS_PER_SHARD_UNIT if device.type == "cuda" else 1
+    return TARGETS_AT_ONCE if device.type == "cuda" else 1
 
 
 def tasml(setup, optimiser, bank, weights, support, steps, device, precision):

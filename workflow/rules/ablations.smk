@@ -6,7 +6,9 @@
 #   tasml_kernels  tasml.kernel, in the rule task_weights    tasml_kernels.gaussian, .laplace and .linear
 #   your own       any settings                              sweeps.<name>.vary
 #
-# Each built-in one is a file in src/metarepro/targets/, and `snakemake --list-rules` shows them all.
+#   snakemake --cores 8 tasml_top_m --config 'tasml_top_m={top_m: [100, 500]}'
+#
+# Each built-in one is a file in src/metarepro/targets/tasml/, and gets its rule in targets.smk.
 ABLATIONS = [name for name, target in plan.targets.items() if target.varies]
 
 

@@ -1,4 +1,4 @@
-# What a user takes away: the model files, the report, and each target by its name.
+# What a user takes away: the model files and the report.
 
 
 localrules:
@@ -64,14 +64,3 @@ rule report_page:
         caption="The winners on your data and the papers' claims, then every figure and table.",
     script:
         "../scripts/report_page.py"
-
-
-for target in plan.targets:
-
-    rule:
-        name:
-            unused_name(target)
-        input:
-            lambda wildcards, target=target: files_of(target),
-
-    list(workflow.rules)[-1].docstring = plan.targets[target].title

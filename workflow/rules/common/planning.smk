@@ -76,7 +76,7 @@ def available_mb():
 
 @cache
 def needs_of(job, attempt):
-    cores = None if job.cards == "scheduler" else workflow.cores
+    cores = None if job.cards == "scheduler" else workflow.resource_settings.cores or 1
     return needs(job, attempt, plan.config.cluster, cores, available_mb())
 
 
@@ -91,7 +91,8 @@ def job_of(wildcards):
 
 def inputs_of(job, rules):
     # Inputs are resolved before any job starts; resources only when their job is due.
-    if job.rule == "task_weights" and (memory := max(run.memory_mb() for run in job.runs)) > available_mb():
+    memory = max(run.memory_mb() for run in job.runs)
+    if job.runs[0].stage == "task_weights" and memory > available_mb():
         raise WorkflowError(
             f"Task weights for a bank of {max(run.bank.size for run in job.runs):,} need "
             f"{memory / 1000:,.1f} GB of memory, and {available_mb() / 1000:,.1f} GB is available. "
@@ -143,7 +144,7 @@ def reported(path, kind):
 
 def unused_name(target):
     if workflow.is_rule(target) and not IS_MODULE:
-        raise WorkflowError(f"sweeps.{target}: there is a rule of that name. Choose another.")
+        raise WorkflowError(f"sweeps.{target}: a rule has that name. Choose another.")
     return target
 
 
