@@ -44,7 +44,7 @@ def sine(size, steps, device, precision):
 
 def tasml_setup(store, ways, shots, learner=None):
     settings = PAPER.tasml.model_copy(update={"ways": ways})
-    chain = Chain(Study(PAPER, PAPER), settings, "leo_mini", shots, seed=0, learner=learner)
+    chain = Chain(Study(PAPER), settings, "leo_mini", shots, seed=0, learner=learner)
     return chain.setup | {"source": chain.setup["source"].with_options(store=store)}, chain.optimiser(settings.rate)
 
 
@@ -63,7 +63,7 @@ def tasml(setup, optimiser, bank, weights, support, steps, device, precision):
 
 
 def images_setup(size, store):
-    setup = TrainedOnImages(Study(PAPER, PAPER), "mini_imagenet", size.method, size.shots).setup
+    setup = TrainedOnImages(Study(PAPER), "mini_imagenet", size.method, size.shots).setup
     return setup | {
         "source": setup["source"].with_options(store=store, queries=size.queries),
         "learner": setup["learner"].with_options(inner_steps=size.inner_steps, inner_rate=size.inner_rate),

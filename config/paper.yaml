@@ -14,7 +14,7 @@ features:
 
 tasml:
   datasets: [leo_mini, leo_tiered]
-  methods: [raw, ls, tasml, tasml_released, tasml_random, tasml_nearest, ls_tuned, tasml_tuned]
+  methods: [raw, centroid, logistic, protonet, ls, tasml, tasml_released, tasml_random, tasml_nearest, ls_tuned, tasml_tuned]
   learners: []
   options: {maml: {inner_rate: 2.0, learn_inner_rate: false}}
   ways: 5
@@ -78,6 +78,7 @@ lava:
   width: 64
   depth: 3
   context: null
+  tune_rates: true
   test_tasks: 10000
   validation_tasks: 1000
   pool_tasks: 20000
@@ -93,7 +94,7 @@ lava_variance: {methods: [cavia, lava, hypernetwork], tasks: 100, resamples: 200
 lava_regression: {methods: [lava, cavia, maml, ridge], shots: [10]}
 lava_images:
   datasets: [mini_imagenet]
-  methods: [anil, bmaml, boil, cavia, llama, maml, meta_sgd, platipus, lava]
+  methods: [anil, bmaml, boil, cavia, llama, maml, meta_sgd, platipus, lava, protonet]
   options: {}
   ways: null
   shots: [1, 5]

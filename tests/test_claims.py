@@ -1,17 +1,18 @@
 """The verdicts on the papers' claims, and the winners on a user's data."""
 
+import json
+import shutil
+from pathlib import Path
+
 import numpy as np
-import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from hypothesis.extra.numpy import arrays
 from summaries import summary
 
-from metarepro.evidence.claims import NOT_SUPPORTED, SUPPORTED, TOO_LITTLE
-from metarepro.evidence.intervals import interval
-from metarepro.evidence.leads import lead
-from metarepro.reporting.findings import findings
+from metarepro.config.loading import merged, read_preset
+from metarepro.evidence.claims import NOT_SUPPORTED, SUPPORTED, TOO_LITTLE, UNEQUAL
+from metarepro.locations import PRESETS
+from metarepro.planning.plan import Plan
+from metarepro.reporting.findings import DEPARTURE, findings
 from metarepro.reporting.table_files import read_tables
 from metarepro.reporting.winners import contests
 from metarepro.targets.catalogue import CLAIMS
@@ -28,19 +29,6 @@ def judged(folder, own_datasets=()):
 
 def verdicts(folder):
     return [finding.check.verdict for finding in judged(folder)]
-
-
-@given(arrays(float, (3, 6), elements=st.floats(0, 100)), st.sampled_from([("accuracy", 1), ("mse", -1)]))
-def test_a_leads_interval_is_never_narrower_than_the_paired_one(scores, scale):
-    (metric, sign), scores = scale, [pd.Series(tasks) for tasks in scores]
-    rows = [{"method": name, "mean": s.mean(), "ci95": interval(s)} for name, s in zip("abc", scores, strict=True)]
-    for row, tasks in zip(rows[1:], scores[1:], strict=True):
-        row |= {"baseline": "a", "gain": sign * (tasks - scores[0]).mean(), "gain_ci95": interval(tasks - scores[0])}
-    table = pd.DataFrame(rows).assign(metric=metric)
-    for first, second in [(0, 1), (1, 0), (1, 2), (2, 1)]:
-        found, paired = lead(table.iloc[first], table.iloc[second]), sign * (scores[first] - scores[second])
-        assert found.mean == pytest.approx(paired.mean(), abs=1e-9) and found.ci95 >= interval(paired) - 1e-9
-        assert 0 not in (first, second) or found.ci95 == pytest.approx(interval(paired), abs=1e-9)
 
 
 @pytest.mark.parametrize(
@@ -76,7 +64,7 @@ def test_tables_that_agree_with_the_papers_support_every_claim(tmp_path):
         summary(tmp_path, target, [dict(zip([*columns, "mean"], row, strict=True)) for row in rows], ci95=0, **shared)
 
     leo, beside = ON_LEO, {"paper": 78.22, "paper_std": 0.47}
-    table("tasml_accuracy", ["method"], [("ls", 77), ("tasml", 78.22)], **leo, **beside)
+    table("tasml_accuracy", ["method"], [("ls", 77), ("tasml", 78.22), ("centroid", 76)], **leo, **beside)
     table("tasml_top_m", ["top_m"], [(m, mean) for m, (mean, _) in TOP_M["leo_mini"].items()], **leo)
     table("tasml_beta", ["beta_1", "beta_2"], [(*b, m) for b, (m, _) in BETA["leo_mini"].items()], **leo)
     starts = [("random", 0, 50), ("random", 9, 78), ("pretrained", 0, 77), ("pretrained", 9, 78.2)]
@@ -130,14 +118,15 @@ def contest(folder, target, rows, **shared):
         (-200, 50, "A simple baseline wins: pooled_offset, beyond noise."),
     ],
 )
-def test_the_winner_on_a_table_is_judged_by_its_paired_gain(tmp_path, gain, width, headline):
+def test_the_winner_on_a_table_is_judged_by_its_lead(tmp_path, gain, width, headline):
     rows = [
-        {"mean": 2000 - gain, "gain": gain, "gain_ci95": width, "baseline": "pooled_offset"},
+        {"mean": 2000 - gain, "ci95": width},
         {"method": "pooled_offset", "mean": 2000},
-        {"method": "support_mean", "mean": 5000, "gain": -3000, "gain_ci95": 90, "baseline": "pooled_offset"},
+        {"method": "support_mean", "mean": 5000},
     ]
-    found = contest(tmp_path, "lava_regression", rows, ci95=900)
-    assert found.headline == headline and found.rivals[0].margin.startswith(f"{abs(gain)} ")
+    found = contest(tmp_path, "lava_regression", rows)
+    assert found.headline.replace(" and support_mean", "") == headline
+    assert found.rivals[0].lead.mean == pytest.approx(abs(gain), abs=1)
 
 
 def test_a_win_is_beyond_noise_only_against_every_method(tmp_path):
@@ -147,13 +136,77 @@ def test_a_win_is_beyond_noise_only_against_every_method(tmp_path):
 
 def test_neither_a_leak_nor_a_diverged_method_wins(tmp_path):
     gains = {"tasml_released": 9, "tasml": 2, "tasml_nearest": 1.9, "raw": -3}
-    rows = [{"method": m, "mean": 70 + g, "gain": g, "gain_ci95": 0.3, "baseline": "ls"} for m, g in gains.items()]
+    rows = [{"method": m, "mean": 70 + g, "baseline": "ls"} for m, g in gains.items()]
     rows += [{"method": "ls", "mean": 70}, failed := {"method": "maml", "mean": np.nan, "diverged": 5, "n": 0}]
-    found = contest(tmp_path, "tasml_accuracy", rows, metric="accuracy", ci95=3)
+    found = contest(tmp_path, "tasml_accuracy", rows, metric="accuracy", ci95=0.3)
     assert found.headline == "tasml wins, but its lead over tasml_nearest may be noise." and found.diverged == ["maml"]
     assert {rival.row["method"]: rival.margin for rival in found.rivals} == {
-        "tasml_nearest": "0.10 ± 0.60 points",
-        "raw": "5.00 ± 0.60 points",
-        "ls": "2.00 ± 0.30 points",
+        "tasml_nearest": "0.10 ± 0.42 points",
+        "raw": "5.00 ± 0.42 points",
+        "ls": "2.00 ± 0.42 points",
     }
     assert contest(tmp_path, "tasml_accuracy", [rows[0], failed]).headline == "No method has a fair, finite score."
+
+
+@pytest.mark.parametrize("column", ["budget", "trials"])
+@pytest.mark.parametrize("mean", [60, 95])
+def test_unequal_budgets_give_no_verdict_either_way(tmp_path, column, mean):
+    shared = {"dataset": "omniglot", "metric": "accuracy", "budget": 4000, "trials": 1}
+    summary(tmp_path, "lava_images", [{"mean": mean, column: 38_000}, {"method": "bmaml", "mean": 88}], **shared)
+    (finding,) = judged(tmp_path)
+    assert finding.check.verdict == UNEQUAL and "lava had 38,000 t" in finding.check.ours
+
+
+def test_tasml_is_set_against_the_best_simple_baseline_at_equal_trials(tmp_path):
+    rows = [{"method": "centroid", "mean": 71}, {"method": "logistic", "mean": 60}]
+    rows += [{"method": name, "mean": 70, "budget": 9, "trials": 5} for name in ("protonet", "tasml_tuned")]
+    summary(tmp_path, "tasml_accuracy", [*rows, {"mean": 99, "budget": 9, "trials": 1}], **ON_LEO)
+    (finding,) = judged(tmp_path)
+    assert finding.check.verdict == NOT_SUPPORTED
+    assert [row["method"] for row in finding.check.rows] == ["tasml_tuned", "centroid"]
+
+
+@pytest.mark.parametrize(
+    ("budgets", "headline"),
+    [
+        ({"lava": (900, 1), "maml": (100, 1)}, "unequal: lava had 900 training tasks, and maml 100."),
+        ({"lava": (100, 1), "maml": (900, 1)}, "unequal: maml had 900 training tasks, and lava 100."),
+        ({"lava": (100, 3), "maml": (100, 1)}, "unequal: lava had 3 tuning trials, and maml 1."),
+        ({"lava": (100, 1), "maml": (100, 3)}, "lava wins, beyond noise."),
+        ({"lava": (100, 3), "pooled_mlp": (np.nan, np.nan)}, "lava wins, beyond noise."),
+        ({"tasml_tuned": (9, 5), "tasml_nearest": (9, 1), "ls": (9, 1), "ls_tuned": (9, 5)}, "wins, beyond noise."),
+        ({"tasml_tuned": (9, 5), "ls": (9, 1)}, "unequal: tasml_tuned had 5 tuning trials, and ls 1."),
+    ],
+)
+def test_unequal_budgets_give_no_winner(tmp_path, budgets, headline):
+    rows = [
+        {"method": method, "mean": 1 + place, "budget": tasks, "trials": trials}
+        for place, (method, (tasks, trials)) in enumerate(budgets.items())
+    ]
+    assert contest(tmp_path, "lava_regression", rows).headline.endswith(headline)
+
+
+def test_a_table_without_its_scores_gives_no_lead_an_interval(tmp_path):
+    summary(tmp_path, "lava_sine", [{}, {"method": "maml", "mean": 5}])
+    assert verdicts(tmp_path) == [SUPPORTED]
+    (tmp_path / "tables/lava_sine.scores.parquet").unlink()
+    assert verdicts(tmp_path) == [TOO_LITTLE]
+
+
+def test_the_papers_settings_do_not_come_from_the_editable_preset(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    paper = read_preset("paper", presets := Path(shutil.copytree(PRESETS, tmp_path / "config")))
+
+    def departures():
+        plan = Plan(read_preset("paper", presets), presets)
+        cells = {
+            name: next(c for c in plan.cells[name] if c.paper)
+            for name in ("lava_sine", "lava_images", "tasml_accuracy")
+        }
+        return [note for cell in cells.values() for note in cell.description()["notes"] if DEPARTURE in note]
+
+    assert not departures()
+    (presets / "paper.yaml").write_text(
+        json.dumps(merged(paper, dict.fromkeys(["lava", "lava_images", "tasml"], {"batch": 3})))
+    )
+    assert [note.split(": ", 1)[1] for note in departures()] == [f"batch 3 (paper: {n})." for n in (10, 4, 12)]

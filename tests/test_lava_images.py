@@ -20,7 +20,8 @@ PRESETS = ROOT / "config"
 def test_the_paper_preset_holds_all_of_table_4(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     cells = Plan(read_preset("paper", PRESETS), PRESETS).cells["lava_images"]
-    assert len({(cell.labels["method"], cell.labels["shots"]) for cell in cells if cell.paper}) == len(cells) == 18
+    assert len({(cell.labels["method"], cell.labels["shots"]) for cell in cells if cell.paper}) == 18
+    assert [cell.labels["method"] for cell in cells if not cell.paper] == ["protonet"] * 2
 
 
 def test_a_users_option_wins_over_the_data_sets_default(tmp_path, monkeypatch):

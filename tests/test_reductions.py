@@ -119,7 +119,7 @@ def test_platipus_without_variance_or_prior_steps_is_maml():
     assert_close(learner.outer_loss(params, TASKS, noise), plain_maml().outer_loss(params, TASKS, None))
 
 
-def test_platipus_adds_the_mean_kl_divergence():
+def test_platipus_adds_the_kl_divergence_summed_over_weights():
     (learner, params), (without, _) = small_learner("platipus"), small_learner("platipus", kl_weight=0)
     sides = {"q": learner.means(params, "q", TASKS.query), "p": learner.means(params, "p", TASKS.support)}
     divergences = [
@@ -130,7 +130,7 @@ def test_platipus_adds_the_mean_kl_divergence():
     ]
     noise = noise_for(learner, params, TASKS)
     added = learner.outer_loss(params, TASKS, noise) - without.outer_loss(params, TASKS, noise)
-    assert_close(added, 0.1 * torch.cat(divergences, 1).mean(1))
+    assert_close(added, 0.1 * torch.cat(divergences, 1).sum(1))
 
 
 @pytest.mark.parametrize("cut", [-9.0, 0.0, 9.0])

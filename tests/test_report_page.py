@@ -100,7 +100,7 @@ def test_a_presets_report_opens_with_the_claims_and_judges_them_only_if_asked(re
         render(results, "preset", {"lava_sine": SECTIONS["lava_sine"]}, [], verdicts) for verdicts in (True, False)
     )
     for page in (judged, unjudged):
-        assert re.findall('<section[^>]* id="(.*?)"', page) == ["claims", "lava_sine"] and "+0.5 ± 0.1" in page
+        assert re.findall('<section[^>]* id="(.*?)"', page) == ["claims", "lava_sine"] and "+0.5 ± 0.14" in page
         assert all(link.startswith(("#", "data:")) for link in re.findall('(?:src|href)="(.*?)"', page))
     assert ">supported</span>" in judged and not re.search("supported|evidence", unjudged.split("<body>")[1])
 

@@ -24,7 +24,7 @@ def summarised(tmp_path):
     def table(values, baseline=None, unit="seeds", metric="mse", dataset="sine"):
         cell = {"labels": {"dataset": dataset, "method": "lava", "shots": 5}, "runs": run("ours", values, metric)}
         cell |= {"steps": 9, "unit": unit, "curve": False, "paper": None, "notes": ["Generated data."]}
-        cell |= {"noted_in": [], "validation": []}
+        cell |= {"noted_in": [], "validation": [], "budget": None, "episodes": None}
         cell["gains"] = {} if baseline is None else {"gain": ["ls", run("theirs", baseline, metric)]}
         (tmp_path / "manifest.json").write_text(json.dumps({"cells": [cell]}))
         summarise_manifest(tmp_path / "manifest.json", path := tmp_path / "lava_sine.csv")
@@ -38,10 +38,10 @@ def summarised(tmp_path):
 @pytest.mark.parametrize(("metric", "sign"), [("accuracy", 1), ("mse", -1)])
 def test_gains_are_paired_and_intervals_are_over_tasks_not_episodes(summarised, metric, sign):
     rng = np.random.default_rng(0)
-    baseline = rng.uniform(40, 90, (3, 20))
-    ours = baseline + rng.normal(1, 0.5, (3, 20))
+    baseline = rng.uniform(40, 90, (1, 20))
+    ours = baseline + rng.normal(1, 0.5, (1, 20))
     row, _ = summarised(ours, baseline, "tasks", metric)
-    by_task = [values.reshape(3, 10, 2).mean((0, 2)) for values in (ours, baseline)]
+    by_task = [values.reshape(1, 10, 2).mean((0, 2)) for values in (ours, baseline)]
     low, high = stats.ttest_rel(*by_task).confidence_interval()
     assert [row["gain"], row["gain_ci95"]] == pytest.approx([sign * (low + high) / 2, (high - low) / 2], rel=1e-4)
     assert [row["n"], row["mean"], row["std"]] == pytest.approx([10, ours.mean(), by_task[0].std(ddof=1)], rel=1e-4)

@@ -23,6 +23,9 @@ from metarepro.store.index import Store
 from metarepro.store.pins import pinned_commit
 from metarepro.upgrading.format_1 import migrate
 
+# The changelog lists each.
+CHANGED_ON_PURPOSE = {"platipus"}
+
 
 def unpacked(name, folder=Path()):
     with tarfile.open(ROOT / f"tests/frozen/37cbdfd-{name}.tar.xz") as archive:
@@ -49,11 +52,14 @@ def assert_predictions_are_as_frozen():
 @pytest.mark.parametrize("name", ["quick", "own"])
 def test_no_stored_run_is_made_again_and_every_table_has_its_numbers(name):
     config = unpacked(name)
-    assert not to_make(config)
+    assert {run.split("-")[2] for run in to_make(config)} <= CHANGED_ON_PURPOSE
     for path in Path("results", name, "tables").glob("*.csv"):
         ours, theirs = built_table(config, path.stem).reset_index(), pd.read_csv(path)
+        kept = ~ours["method"].isin(CHANGED_ON_PURPOSE)
         for column in ("mean", "gain", "n", "steps"):
-            np.testing.assert_allclose(ours[column], theirs[column], rtol=1e-5, err_msg=f"{path.stem}: {column}")
+            np.testing.assert_allclose(
+                ours[column][kept], theirs[column][kept], rtol=1e-5, err_msg=f"{path.stem}: {column}"
+            )
 
 
 def test_every_model_predicts_the_same_as_it_is_and_when_it_is_saved_again():
@@ -148,3 +154,11 @@ def test_a_deleted_download_orphans_nothing_and_a_hub_model_keeps_its_commit():
     (notes / "config.json.metadata").write_text(f"{'7' * 40}\netag\n1.0\n")
     assert Store(migrate).records["cifar_fs-0"]["settings_key"] == prepared.settings_key
     assert pinned_commit("a/b", "main") == "7" * 40
+
+
+def test_old_scores_get_their_classes_and_keep_their_interval_over_episodes():
+    config = unpacked("own")
+    for target in ("tasml_accuracy", "lava_images"):
+        ours, theirs = built_table(config, target), pd.read_csv(f"results/own/tables/{target}.csv")
+        np.testing.assert_allclose(ours["episode_ci95"], theirs["ci95"], rtol=1e-5)
+        assert ours["ci95"].notna().all() and not np.allclose(ours["ci95"], theirs["ci95"])

@@ -22,3 +22,8 @@ def distinct(rng: np.random.Generator, sizes: np.ndarray, count: int) -> np.ndar
         draw = (rng.random(sizes.shape) * (largest + 1)).astype(np.int32)
         chosen[position] = np.where((chosen[:position] == draw).any(0), largest, draw)
     return rng.permuted(np.moveaxis(chosen, 0, -1), axis=-1)
+
+
+def draw_classes(rng: np.random.Generator, count: int, available: int, ways: int) -> np.ndarray:
+    """(count, ways) places among a split's classes. It is an episode's first draw, so it can be repeated alone."""
+    return distinct(rng, np.full(count, available), ways)

@@ -3,6 +3,7 @@
 A learner's options are its defaults, and the keys that `lava.options` may change.
 """
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from metarepro.component import Component
@@ -40,6 +41,19 @@ LEARNERS = {
     "lava_head": learner("lava", "Lava", part="head", damping=0.1, **ONE_STEP),
     "no_adaptation": learner("no_adaptation", "NoAdaptation"),
 }
+
+# For classes only. The first two are fitted to a support and never trained.
+CENTROID, LOGISTIC = learner("centroid", "Centroid"), learner("logistic", "Logistic", penalty=0.1)
+PROTONET = learner("centroid", "Protonet", part="head", loss="cross_entropy")
+LOSSES = {"squared_error": SQUARED_ERROR, "cross_entropy": CROSS_ENTROPY}
+
+
+def with_loss(learner: Component, default: str) -> tuple[Component, Component]:
+    """The learner without its option `loss`, and the loss that this names."""
+    options = dict(learner.options)
+    loss = LOSSES[options.pop("loss", default)]
+    return replace(learner, options=options), loss
+
 
 # The same rules, in a form that is faster on the residual network.
 ON_EMBEDDINGS = dict.fromkeys(["maml", "boil"], learner("low_rank", "LowRankSteps"))

@@ -23,6 +23,7 @@ rule ablate:
         scores=scores_of_target,
     output:
         table=reported(f"{RESULTS}/tables/{{target}}.csv", "table"),
+        by_task=f"{RESULTS}/tables/{{target}}.scores.parquet",
     log:
         f"results/logs/ablate/{plan.config.name}-{{target}}.log",
     wildcard_constraints:

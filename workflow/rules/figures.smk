@@ -14,6 +14,7 @@ rule tabulate:
         scores=scores_of_target,
     output:
         table=reported(f"{RESULTS}/tables/{{target}}.csv", "table"),
+        by_task=f"{RESULTS}/tables/{{target}}.scores.parquet",
     log:
         f"results/logs/tabulate/{plan.config.name}-{{target}}.log",
     wildcard_constraints:

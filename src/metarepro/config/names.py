@@ -1,7 +1,7 @@
 """What the names in a config refer to: learners and data sets, built in or from plugins."""
 
 from collections.abc import Collection, Iterable
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -12,13 +12,19 @@ from metarepro.data.definition import Kind
 from metarepro.errors import InputError, suggestion
 from metarepro.fields import Count, NonNegative, Options, Positive
 from metarepro.plugins import registered, with_part
-from metarepro.registry import FAMILIES, LEARNERS, TaskFamily
+from metarepro.registry import FAMILIES, LEARNERS, LOSSES, PROTONET, TaskFamily
 
 OPTION_TYPES: dict[str, Any] = {
     **dict.fromkeys(["inner_steps", "particles", "samples", "width"], Count),
     **dict.fromkeys(["inner_rate", "damping", "penalty"], Positive),
     **dict.fromkeys(["kl_weight", "log_det_weight", "gamma", "beta"], NonNegative),
+    "loss": Literal["squared_error", "cross_entropy"],
 }
+# Besides any learner, alone or as tasml_<learner>.
+TASML_METHODS = [
+    *("raw", "centroid", "logistic", "ls", "ls_tuned"),
+    *("tasml", "tasml_tuned", "tasml_random", "tasml_nearest", "tasml_released"),
+]
 
 
 def require(key: str, names: Iterable[str] | None, known: Collection[str]) -> None:
@@ -29,12 +35,16 @@ def require(key: str, names: Iterable[str] | None, known: Collection[str]) -> No
 
 class Names:
     def __init__(self, config: Config) -> None:
-        self.learners, self.families = dict(LEARNERS), dict(FAMILIES)
+        self.learners, self.families = LEARNERS | {"protonet": PROTONET}, dict(FAMILIES)
         for path in config.plugins:
             learners, families = registered(path, "register_learner"), registered(path, "register_family")
             if not learners and not families:
                 raise InputError(f"plugins: {path} has no class with @register_learner or @register_family.")
-            for name in learners.keys() & self.learners | families.keys() & {*self.families, *built_in_sets()}:
+            # A plugin may take the name of a simple baseline, and then stands in its place.
+            taken = {name for name, learner in self.learners.items() if learner != PROTONET}
+            for name, learner in learners.items():
+                require(f"plugins: the `loss` of '{name}'", [learner.options.get("loss", "squared_error")], LOSSES)
+            for name in learners.keys() & taken | families.keys() & {*self.families, *built_in_sets()}:
                 raise InputError(f"plugins: {path} registers '{name}', which is taken. Choose another name.")
             self.learners |= {name: with_part(learner, path) for name, learner in learners.items()}
             for name, family in families.items():
@@ -64,6 +74,8 @@ class Names:
                 require(f"{key}.methods", getattr(section, "methods", None), self.learners)
             for field in ("learners", "regression_learners"):
                 require(f"{key}.{field}", getattr(section, field, None), self.learners)
+        around = [f"tasml_{name}" for name in self.learners]
+        require("tasml.methods", config.tasml.methods, [*TASML_METHODS, *self.learners, *around])
         require("lava.step_factors", config.lava.step_factors, [*self.regression, *built_in_sets(), *FAMILIES])
         require("lava_images.method_steps", config.lava_images.method_steps, self.learners)
         require("tasml.step_limits", config.tasml.step_limits, self.classification)
@@ -73,9 +85,9 @@ class Names:
         learners = dict(self.learners)
         for name, options in changes.items():
             defaults = learners[name].options
-            require(f"{key}.{name}", options, [option for option in defaults if option != "part"])
+            require(f"{key}.{name}", options, [*(option for option in defaults if option != "part"), "loss"])
             for option, value in options.items():
-                built_in_type = OPTION_TYPES.get(option) if name in LEARNERS else None
+                built_in_type = OPTION_TYPES.get(option) if name in LEARNERS or option == "loss" else None
                 try:
                     checked = TypeAdapter(built_in_type or type(defaults[option])).validate_python(value)
                 except ValidationError as error:

@@ -22,10 +22,6 @@ from metarepro.fields import (
     Whole,
 )
 
-TasmlMethod = Literal[
-    "raw", "ls", "ls_tuned", "tasml", "tasml_tuned", "tasml_random", "tasml_nearest", "tasml_released"
-]
-
 
 class Features(Section):
     backbone: Annotated[str, Field(pattern=r"^(small|wrn_28_10|[\w.-]+/[\w.-]+)$")]
@@ -64,7 +60,7 @@ class Candidate(Section):
 
 class Tasml(Section):
     datasets: Many[str] | None = None
-    methods: Some[TasmlMethod]
+    methods: Some[str]
     learners: Many[str]
     options: Options
     ways: Annotated[Count, Field(ge=2)]
@@ -109,6 +105,7 @@ class Lava(Section):
     width: Count
     depth: Count
     context: Maybe[Count]
+    tune_rates: bool = False
     test_tasks: Count
     validation_tasks: Count
     pool_tasks: Count

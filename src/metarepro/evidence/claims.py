@@ -10,12 +10,15 @@ from typing import Any
 
 import pandas as pd
 
+from metarepro.evidence.budgets import inequality
 from metarepro.evidence.columns import swept_columns
-from metarepro.evidence.leads import Estimate, lead
+from metarepro.evidence.intervals import interval
+from metarepro.evidence.leads import Estimate, differences, lead, scores_of
 from metarepro.evidence.metrics import metric
 from metarepro.evidence.wording import estimate, settings_label, with_spread
 
 SUPPORTED, NOT_SUPPORTED, TOO_LITTLE = "supported", "not supported", "too little evidence"
+UNEQUAL = "no verdict: unequal budgets"
 
 # Column to a value, a list of values, or a function from the column to a value. Applied in order.
 Selection = Mapping[str, Any]
@@ -35,6 +38,8 @@ class Check:
 
     @property
     def verdict(self) -> str:
+        if inequality(self.rows):
+            return UNEQUAL
         # The seeds that are left would be a biased sample.
         if any(row["diverged"] for row in self.rows):
             return TOO_LITTLE
@@ -72,7 +77,9 @@ def closest_to(value: float) -> Callable[[pd.Series], float]:
 
 def deciding(checks: Sequence[Check]) -> Check:
     """A claim is as strong as its weakest check."""
-    return min(checks, key=lambda check: ([NOT_SUPPORTED, TOO_LITTLE, SUPPORTED].index(check.verdict), check.room))
+    return min(
+        checks, key=lambda check: ([NOT_SUPPORTED, UNEQUAL, TOO_LITTLE, SUPPORTED].index(check.verdict), check.room)
+    )
 
 
 def selected(rows: pd.DataFrame, selection: Selection) -> pd.DataFrame:
@@ -99,6 +106,7 @@ def leads(
             ours = [scored(row, pair), scored(rival, pair)]
             if pd.notna(margin.mean):
                 ours.append(f"lead: {with_spread(*margin, row['metric'], '+')}")
+            ours += filter(None, [inequality([row, rival])])
             published = [estimate(side, "paper", "paper_std") for side in (row, rival)]
             paper = "\n".join(published) if all(published) else ""
             yield Check("lead", margin, (row, rival), "\n".join(ours), paper, low, high)
@@ -121,12 +129,15 @@ def stays_below(rows: pd.DataFrame, subject: Selection, high: float) -> Iterator
 
 
 def falls_as_fast(rows: pd.DataFrame, subject: Selection, along: str, slope: float) -> Iterator[Check]:
-    """The log-log slope from the first point to the last, with their relative intervals added."""
+    """The log-log slope from the first point to the last, paired by seed."""
     curve = selected(rows, subject).sort_values(along)
     if len(curve) > 1 and (curve["mean"] > 0).all():
         first, last = curve.iloc[0], curve.iloc[-1]
         span = math.log(last[along] / first[along])
-        width = first["ci95"] / first["mean"] + last["ci95"] / last["mean"]
+        early, late, width = scores_of(first), scores_of(last), math.nan
+        if early is not None and late is not None:
+            # To first order, the error of a mean's log is its relative error.
+            width = interval(differences(late, early, (1 / last["mean"], 1 / first["mean"])))
         measured = Estimate(math.log(last["mean"] / first["mean"]) / span, width / span)
         ours = f"slope: {with_spread(*measured, 'slope')}\nfrom {first[along]:,} to {last[along]:,} tasks"
         yield Check("slope", measured, (first, last), ours, high=slope)

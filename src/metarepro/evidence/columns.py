@@ -4,8 +4,11 @@ import pandas as pd
 
 LABELS = ["dataset", "method", "shots"]
 STATISTICS = ["metric", "mean", "std", "ci95", "n", "unit", "steps", "paper", "paper_std", "gain", "gain_ci95"]
-REMARKS = ["validation", "baseline", "tuned_gain", "tuned_gain_ci95", "effective_m", "diverged", "note"]
+REMARKS = [
+    *("episode_ci95", "gain_episode_ci95", "validation", "baseline", "tuned_gain", "tuned_gain_ci95", "effective_m"),
+    *("budget", "trials", "diverged", "note"),
+]
 
 
 def swept_columns(table: pd.DataFrame) -> list[str]:
-    return [column for column in table.columns if column not in LABELS + STATISTICS + REMARKS]
+    return [column for column in table.columns if column not in (*LABELS, *STATISTICS, *REMARKS, "scores")]

@@ -1,10 +1,12 @@
 """How far one row of a summary table is ahead of another, and how sure that is."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from metarepro.evidence.intervals import interval
 from metarepro.evidence.metrics import metric
 
 
@@ -23,22 +25,27 @@ class Estimate(NamedTuple):
         return self.mean + self.ci95
 
 
-def paired_gain(row: pd.Series, rival: pd.Series) -> Estimate | None:
-    """The table's own gain of `row` over `rival`, if it holds one."""
-    if rival["method"] == "ls_tuned" and pd.notna(row.get("tuned_gain", np.nan)):
-        return Estimate(row["tuned_gain"], row["tuned_gain_ci95"])
-    # A row can bear the baseline's name under other settings, and then has a gain of its own.
-    is_baseline = rival["method"] == row.get("baseline") and (pd.isna(rival["gain"]) or rival["gain"] == 0)
-    return Estimate(row["gain"], row["gain_ci95"]) if is_baseline and pd.notna(row["gain"]) else None
+@dataclass(frozen=True, eq=False)
+class TaskScores:
+    """What a table's row holds under `scores`, if they were kept. pandas would take a bare frame apart."""
+
+    frame: pd.DataFrame
+
+
+def scores_of(row: pd.Series) -> pd.DataFrame | None:
+    return kept.frame if isinstance(kept := row.get("scores"), TaskScores) else None
+
+
+def differences(ours: pd.DataFrame, theirs: pd.DataFrame, weights: tuple[float, float] = (1, 1)) -> pd.DataFrame:
+    """The scores of one less those of the other, on the seeds and tasks that both have."""
+    paired = ours.merge(theirs[["seed", "task", "value"]], on=["seed", "task"], suffixes=("", "_theirs"))
+    return paired.assign(value=weights[0] * paired["value"] - weights[1] * paired.pop("value_theirs"))
 
 
 def lead(row: pd.Series, rival: pd.Series) -> Estimate:
-    """Positive when `row` is better. Without a paired gain two intervals are added, which cannot understate it."""
-    if gain := paired_gain(row, rival):
-        return gain
-    if gain := paired_gain(rival, row):
-        return Estimate(0 - gain.mean, gain.ci95)  # a tie is 0, not -0
-    width = row["ci95"] + rival["ci95"]
-    if row.get("baseline") == rival.get("baseline"):
-        width = np.fmin(width, row["gain_ci95"] + rival["gain_ci95"])
-    return Estimate(metric(row["metric"]).sign * (row["mean"] - rival["mean"]), width)
+    """Positive when `row` is better. It has an interval only where both rows have their scores."""
+    sign, ours, theirs = metric(row["metric"]).sign, scores_of(row), scores_of(rival)
+    if ours is None or theirs is None:
+        return Estimate(sign * row["mean"] - sign * rival["mean"], np.nan)
+    gains = differences(ours, theirs, (sign, sign))
+    return Estimate(gains["value"].mean(), interval(gains))

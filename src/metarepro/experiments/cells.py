@@ -1,6 +1,6 @@
 """An experiment is a list of cells. A cell names the runs whose scores make its rows of the table."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
@@ -21,6 +21,20 @@ class Scores(NamedTuple):
     folder: str = ""
 
 
+class Budget(NamedTuple):
+    """What a trained method was allowed, whether or not it stopped early."""
+
+    tasks: int
+    trials: int = 1
+
+
+class Episodes(NamedTuple):
+    """The classes that a cell's episodes are drawn from."""
+
+    store: Run
+    ways: int
+
+
 @dataclass
 class Cell:
     """`scores` gives the runs for a split: `test`, or `val` in the cells that can be swept."""
@@ -29,6 +43,8 @@ class Cell:
     scores: Callable[[str], list[Scores]]
     steps: int
     unit: Literal["seeds", "tasks", "rounds"]
+    budget: Budget | None = None
+    episodes: Episodes | None = None
     # Paired improvements to report: column name to (the other method's name, its scores).
     gains: dict[str, tuple[str, list[Scores]]] = field(default_factory=dict)
     # Keep every scored step, not only the last.
@@ -54,13 +70,15 @@ class Cell:
 
     def all_runs(self) -> list[Run]:
         others = [*self.validation, *(one for _, scores in self.gains.values() for one in scores)]
-        return [*self.runs, *(note for note in self.notes if isinstance(note, Run)), *(one.run for one in others)]
+        read = [part for part in [*self.notes, *(self.episodes or ())] if isinstance(part, Run)]
+        return [*self.runs, *read, *(one.run for one in others)]
 
     def description(self) -> dict[str, Any]:
         """What `metarepro.reporting.summary` reads."""
         notes = [note for note in self.notes if isinstance(note, str)] + (self.departures if self.paper else [])
         is_stale = any(piece.is_stale for run in self.all_runs() for piece in run.pieces)
-        return {key: getattr(self, key) for key in ("labels", "steps", "unit", "curve", "paper")} | {
+        return {key: getattr(self, key) for key in ("labels", "steps", "unit", "curve", "paper", "budget")} | {
+            "episodes": self.episodes and {"store": str(self.episodes.store.folder), "ways": self.episodes.ways},
             "runs": located(self.test),
             "validation": located(self.validation),
             "gains": {column: [name, located(scores)] for column, (name, scores) in self.gains.items()},
@@ -85,8 +103,8 @@ def overridden(section: Any, changes: Section) -> Any:
     return section.model_copy(update={key: value for key, value in changes if key in fields and value is not None})
 
 
-def departures(ours: Section, papers: Section, keys: list[str]) -> list[str]:
+def departures(ours: Section, papers: Mapping[str, Any]) -> list[str]:
     """A footnote for a cell that stands beside a published number but has other settings."""
-    changed = [key for key in keys if getattr(ours, key) != getattr(papers, key)]
-    listed = ", ".join(f"{key} {getattr(ours, key)} (paper: {getattr(papers, key)})" for key in changed)
+    changed = [key for key in papers if getattr(ours, key) != papers[key]]
+    listed = ", ".join(f"{key} {getattr(ours, key)} (paper: {papers[key]})" for key in changed)
     return [f"Not the paper's settings: {listed}."] if changed else []

@@ -9,7 +9,7 @@ from metarepro.component import Component
 from metarepro.errors import InputError
 from metarepro.experiments.cells import Scores
 from metarepro.experiments.study import Study
-from metarepro.registry import CONV4, CROSS_ENTROPY, IMAGE_OPTIONS, OMNIGLOT_OPTIONS
+from metarepro.registry import CONV4, IMAGE_OPTIONS, OMNIGLOT_OPTIONS, with_loss
 from metarepro.runs.lava import ScoreImages
 from metarepro.runs.setup import Setup
 from metarepro.runs.training import MetaTrain
@@ -35,14 +35,14 @@ class TrainedOnImages:
         unchanged = {
             k: v for k, v in defaults.get(self.method, {}).items() if k not in grid.options.get(self.method, {})
         }
-        self.learner = learner.with_options(**unchanged)
+        self.learner, loss = with_loss(learner.with_options(**unchanged), "cross_entropy")
         episodes = {"store": self.data.prepared, "ways": self.ways, "shots": self.shots, "queries": grid.queries}
         network = {"filters": grid.filters, "context": grid.context, "query_statistics": grid.query_statistics}
         self.setup: Setup = {
             "source": Component("metarepro.data.tasks.episodes", "TurnedEpisodes" if turn else "Episodes", episodes),
             "model": CONV4.with_options(**network),
             "learner": self.learner,
-            "loss": CROSS_ENTROPY,
+            "loss": loss,
         }
         self.steps = grid.method_steps.get(self.method, grid.steps)
         self.seeds = list(range(grid.seeds))

@@ -30,7 +30,7 @@ def on_sine(study: Study, grid: LavaGrid) -> Iterator[Trained]:
 def cell(trained: Trained, scores: Callable[[str], list[Scores]]) -> Cell:
     labels = {"dataset": trained.dataset, "method": trained.method, "shots": trained.shots}
     unit: Literal["tasks", "seeds"] = "tasks" if trained.data.is_measured else "seeds"
-    return Cell(labels, scores, trained.steps, unit, notes=list(trained.data.notes))
+    return Cell(labels, scores, trained.steps, unit, trained.budget(), notes=list(trained.data.notes))
 
 
 def measured(trained: Trained, stage: type[Measurement], **settings: Any) -> Cell:

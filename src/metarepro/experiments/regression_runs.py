@@ -5,10 +5,11 @@ from typing import Any
 
 from metarepro.component import Component
 from metarepro.config.schema import Lava
-from metarepro.experiments.cells import Scores
+from metarepro.errors import InputError
+from metarepro.experiments.cells import Budget, Scores
 from metarepro.experiments.datasets import MEASURED_CONTEXT
 from metarepro.experiments.study import Study
-from metarepro.registry import MLP, SQUARED_ERROR, TaskFamily
+from metarepro.registry import MLP, SQUARED_ERROR, TaskFamily, with_loss
 from metarepro.runs.lava import Candidate, Measurement, Score
 from metarepro.runs.setup import Setup, Validation
 from metarepro.runs.training import MetaTrain
@@ -17,6 +18,8 @@ from metarepro.runs.training import MetaTrain
 STACK = 5
 VALIDATIONS = 20
 TABLE_CONTEXTS = (2, MEASURED_CONTEXT, 32)
+# A method that is tuned by its rate takes as many of these as its rivals have trials.
+RATE_FACTORS = (1, 3, 0.3, 10, 0.1, 30, 0.03, 2, 0.5, 5, 0.2)
 
 
 def setup_on(tasks: Component, context: int, lava: Lava, learner: Component, shots: int) -> Setup:
@@ -52,7 +55,9 @@ class Trained:
 
     def __post_init__(self) -> None:
         self.data = self.study.data[self.dataset]
-        self.learner = self.study.names.lava_learners[self.method]
+        self.learner, loss = with_loss(self.study.names.lava_learners[self.method], "squared_error")
+        if loss != SQUARED_ERROR:
+            raise InputError(f"lava.methods: '{self.method}' has the loss cross_entropy, which is for classes only.")
         if self.data.table:
             tasks = self.data.table_tasks(self.fold)
             self.setup = setup_on(tasks, MEASURED_CONTEXT, self.lava, self.learner, self.shots)
@@ -68,11 +73,24 @@ class Trained:
     def candidate(self) -> Candidate:
         return Candidate(self.setup, self.training(), list(self.seeds))
 
+    def trials(self) -> dict[str, "Trained"]:
+        """What validation tasks choose between, by its footnote. Nothing tells a table's context size beforehand."""
+        if not self.data.table or self.lava.context:
+            return {"": self}
+        if self.learner.options.get("part") == "context":
+            noun, options = "Context size", {str(size): self.varied(context=size) for size in TABLE_CONTEXTS}
+        elif self.lava.tune_rates:
+            rates = (self.lava.rate * factor for factor in RATE_FACTORS[: len(TABLE_CONTEXTS)])
+            noun, options = "Rate", {f"{rate:g}": self.varied(rate=rate) for rate in rates}
+        else:
+            return {"": self}
+        return {f"{noun} {one}, chosen on validation tasks from {', '.join(options)}.": options[one] for one in options}
+
     def alternatives(self) -> list["Trained"]:
-        """What validation tasks choose between. Nothing tells a table's context size beforehand."""
-        if self.data.table and self.learner.options.get("part") == "context" and not self.lava.context:
-            return [self.varied(context=size) for size in TABLE_CONTEXTS]
-        return [self]
+        return list(self.trials().values())
+
+    def budget(self) -> Budget:
+        return Budget(self.steps * self.lava.batch, len(self.trials()))
 
     def training(self) -> MetaTrain:
         # Generated tasks never run out, so the last weights are kept. Measured ones can be overfitted.

@@ -18,10 +18,8 @@ from metarepro.upgrading.spared import carry_over
 class Study:
     """One that `varies` another shares what that has read from disk."""
 
-    def __init__(
-        self, config: Config, paper: Config, has_gpu: Callable[[], bool] = bool, varies: "Study | None" = None
-    ) -> None:
-        self.config, self.paper, self.names, self.has_gpu = config, paper, Names(config), has_gpu
+    def __init__(self, config: Config, has_gpu: Callable[[], bool] = bool, varies: "Study | None" = None) -> None:
+        self.config, self.names, self.has_gpu = config, Names(config), has_gpu
         # After the names, since old runs of a plugin can be recognised only once its file is known.
         self.store: Store = varies.store if varies else Store(migrate, carry_over)
         self.identify: Callable[[Path, bool], DataFile] = varies.identify if varies else cache(identify)
@@ -39,4 +37,4 @@ class Study:
 
     def changed(self, changes: Mapping[str, Any]) -> "Study":
         """`changes` are under dotted keys, such as `tasml.top_m`."""
-        return Study(changed(self.config, changes), self.paper, self.has_gpu, self)
+        return Study(changed(self.config, changes), self.has_gpu, self)

@@ -8,9 +8,9 @@ from metarepro.component import Component
 from metarepro.config.schema import Tasml
 from metarepro.experiments.cells import overridden
 from metarepro.experiments.datasets import Data
-from metarepro.experiments.regression_runs import STACK, Trained
+from metarepro.experiments.regression_runs import RATE_FACTORS, STACK, Trained
 from metarepro.experiments.study import Study
-from metarepro.registry import LEARNERS, MLP, ON_EMBEDDINGS, RESIDUAL, SQUARED_ERROR
+from metarepro.registry import LEARNERS, LOGISTIC, MLP, ON_EMBEDDINGS, PROTONET, RESIDUAL, SQUARED_ERROR, with_loss
 from metarepro.runs.features import Centre
 from metarepro.runs.setup import Optimiser, Setup
 from metarepro.runs.tasml import (
@@ -26,10 +26,15 @@ from metarepro.runs.tasml import (
 )
 from metarepro.runs.training import Pretrain, Training
 
+PENALTIES = (0.001, 0.01, 0.1, 1.0, 10.0)
+
 
 @dataclass(frozen=True)
 class Chain:
-    """`learner` None is LS Meta-Learn. `selection` is how a target's tasks are picked."""
+    """`learner` None is LS Meta-Learn, and `loss` None the learner's own.
+
+    `selection` is how a target's tasks are picked.
+    """
 
     study: Study
     tasml: Tasml
@@ -37,7 +42,7 @@ class Chain:
     shots: int
     seed: int
     learner: str | None = None
-    loss: Component = SQUARED_ERROR
+    loss: Component | None = None
     selection: str = "paper"
     random_start: bool = False
 
@@ -51,7 +56,7 @@ class Chain:
     def place(self, method: str) -> dict[str, Any]:
         """`method` names the folder, with whatever else sets this chain apart."""
         marks = [method, self.learner, self.tasml.centre and "centred", self.random_start and "random_start"]
-        marks += [self.selection == "released" and "released", self.loss != SQUARED_ERROR and self.loss.name]
+        marks += [self.selection == "released" and "released", self.loss.name if self.loss else ""]
         label = "-".join(mark for mark in marks if isinstance(mark, str) and mark)
         return {"dataset": self.data.label, "method": label, "device": self.study.config.device}
 
@@ -68,15 +73,17 @@ class Chain:
 
     @cached_property
     def setup(self) -> Setup:
-        learner = LEARNERS["ridge"].with_options(penalty=self.tasml.ridge)
+        learner, loss = LEARNERS["ridge"].with_options(penalty=self.tasml.ridge), SQUARED_ERROR
         if self.learner:
-            learner = self.study.names.tasml_learners[self.learner]
+            # TASML's own loss suits the built-in learners' rates. Other outputs on classes are taken for logits.
+            default = "squared_error" if self.learner in LEARNERS else "cross_entropy"
+            learner, loss = with_loss(self.study.names.tasml_learners[self.learner], default)
             learner = ON_EMBEDDINGS.get(self.learner, learner).with_options(**learner.options)
         return {
-            "source": self.episodes(self.tasml.centre),
+            "source": self.episodes(self.tasml.centre or learner.name == PROTONET.name),
             "model": RESIDUAL.with_options(context=100),
             "learner": learner,
-            "loss": self.loss,
+            "loss": self.loss or loss,
         }
 
     def optimiser(self, rate: float) -> Optimiser:
@@ -128,8 +135,14 @@ class Chain:
     def unconditional(self) -> Adaptation:
         return Adaptation(setup=self.setup, start=None if self.random_start else self.pretrained, seed=self.seed)
 
+    def fitted(self, learner: Component, centre: bool) -> Adaptation:
+        """A rule that needs no training, on the embeddings as they are."""
+        linear = MLP.with_options(width=0, depth=0)
+        setup = Setup(source=self.episodes(centre), model=linear, learner=learner, loss=SQUARED_ERROR)
+        return Adaptation(setup=setup, start=None, seed=self.seed)
+
     def raw(self) -> Adaptation:
-        return Adaptation(setup=self.setup | {"model": MLP.with_options(width=0, depth=0)}, start=None, seed=self.seed)
+        return self.fitted(self.setup["learner"], self.tasml.centre)
 
     def objective(self) -> Objective:
         tasml, optimiser = self.tasml, self.optimiser(self.tasml.rate)
@@ -159,32 +172,46 @@ class Chain:
         """What tuning chooses from."""
         return [replace(self, tasml=overridden(self.tasml, candidate)) for candidate in self.tasml.candidates]
 
-    def adaptation(self, conditional: bool, split: str) -> Adaptation:
-        return self.conditional(split) if conditional else self.unconditional()
-
-    def choice(self, conditional: bool) -> Choose:
-        """The candidate, and the number of steps, that do best on validation targets."""
-        shown, descriptions = None if conditional else {"centre", "ridge"}, []
-        for candidate in self.tasml.candidates:
+    def trials(self, method: str, split: str) -> list[tuple[str, Adaptation]]:
+        """What a tuned method chooses from on validation targets, each with its description."""
+        if method == "logistic":
+            return [(f"penalty {one:g}", self.fitted(LOGISTIC.with_options(penalty=one), True)) for one in PENALTIES]
+        if method == "protonet":
+            # As many trials as the rows that it is set against.
+            count = len(self.tasml.candidates) if {"tasml_tuned", "ls_tuned"} & set(self.tasml.methods) else 1
+            rates = [self.tasml.pretrain_rate * factor for factor in RATE_FACTORS[:count]]
+            chain = replace(self, learner=method)
+            return [(f"rate {rate:g}", chain.varied(pretrain_rate=rate).unconditional()) for rate in rates]
+        shown, found = None if method == "tasml" else {"centre", "ridge"}, []
+        for candidate, option in zip(self.tasml.candidates, self.options(), strict=True):
             changes = candidate.model_dump(exclude_none=True, exclude={"steps"}, include=shown)
-            descriptions.append(", ".join(f"{key} {value}" for key, value in changes.items()) or "no change")
-        method = "" if conditional else "ls"
+            description = ", ".join(f"{key} {value}" for key, value in changes.items()) or "no change"
+            found.append((description, option.conditional(split) if method == "tasml" else option.unconditional()))
+        return found
+
+    def choice(self, method: str) -> Choose:
+        """The trial, and the number of steps, that do best on validation targets."""
+        trials = self.trials(method, "val")
         return Choose(
-            trials=[option.scored(option.adaptation(conditional, "val"), "val", method) for option in self.options()],
-            descriptions=descriptions,
+            trials=[self.scored(trial, "val", "" if method == "tasml" else method) for _, trial in trials],
+            descriptions=[description for description, _ in trials],
             covers=(self.tasml.tuning_targets,),
             dataset=self.data.label,
-            method=method or "tasml",
+            method=method,
         )
 
-    def tuned(self, conditional: bool) -> AdaptChosen:
-        candidates = [option.adaptation(conditional, "test") for option in self.options()]
+    def tuned(self, method: str) -> AdaptChosen:
+        candidates = [trial for _, trial in self.trials(method, "test")]
         return AdaptChosen(
-            choice=self.choice(conditional),
+            choice=self.choice(method),
             candidates=candidates,
             covers=tagged(self.tasml.tuning_targets, self.targets("test")),
-            **self.place("tasml" if conditional else "ls") | self.shares(candidates[0], "test"),
+            **self.place(method) | self.shares(candidates[0], "test"),
         )
+
+    def training_tasks(self) -> int:
+        """Of pretraining. The steps on each target are part of adapting to it."""
+        return self.tasml.pretrain_steps * self.tasml.batch
 
 
 class RegressionChain(Chain):
@@ -214,3 +241,6 @@ class RegressionChain(Chain):
 
     def stack(self) -> int:
         return STACK
+
+    def training_tasks(self) -> int:
+        return self.trained.budget().tasks

@@ -72,5 +72,5 @@ def time_and_error(study: Study, grid: Timing) -> Iterator[Cell]:
         ]
         place = {"dataset": dataset, "shots": shots, "degree": degree}
         for contender in contenders:
-            yield Cell(place | contender.labels, contender.scored, grid.steps, "seeds")
+            yield Cell(place | contender.labels, contender.scored, grid.steps, "seeds", contender.budget())
         yield time_cell(place, timed(contenders))

@@ -51,7 +51,7 @@ class Platipus(GradientSteps):
             terms = log_p - log_q + (log_q.exp() + (q[name] - p[name]).square()) * (-log_p).exp() - 1
             divergence = divergence + terms.sum((-2, -1)) / 2
         query_loss = self.loss(self.model(adapted, tasks.query.x), tasks.query.y)
-        return query_loss + self.kl_weight * divergence / noise.shape[-1]
+        return query_loss + self.kl_weight * divergence
 
     def adapt(self, params: Params, support: Points) -> Params:
         """Weights (samples, tasks, *shape). Every task gets the same draws, so predictions are repeatable."""

@@ -12,14 +12,15 @@ from metarepro.experiments.lava_cells import on_regression, on_sine
 from metarepro.experiments.regression_runs import Trained
 from metarepro.experiments.study import Study
 from metarepro.experiments.table_runs import IGNORES_SUPPORT, pooled_networks
-from metarepro.experiments.tasml_cells import chains, with_learners
+from metarepro.experiments.tasml_cells import METHODS, chains, methods_of, name_of, resolved, with_learners
 from metarepro.experiments.tasml_runs import Chain, RegressionChain
 from metarepro.runs.lava import Candidate
 from metarepro.runs.saving import FineTuning, Predictor, SaveModel, Tuned
+from metarepro.runs.tasml import Adapt, Adaptation
 from metarepro.store.records import read_record
 
 # The other methods of `tasml_accuracy` are controls. A saved `tasml` is `tasml_nearest` already.
-SAVED_METHODS = ["raw", "ls", "tasml", "tasml_tuned"]
+SAVED_METHODS = ["raw", "centroid", "logistic", "protonet", "ls", "tasml", "tasml_tuned"]
 
 
 class Model(NamedTuple):
@@ -42,36 +43,36 @@ def lava_models(study: Study) -> Iterator[Model]:
     return map(regression_model, [*on_sine(study, study.config.section("lava_sine")), *on_regression(study)])
 
 
-def chain_predictor(chain: Chain, method: str) -> Predictor:
+def predictor(chain: Chain, adaptation: Adaptation) -> Predictor:
     """For the chain's own seed."""
-    adaptation, data = chain.raw() if method == "raw" else chain.unconditional(), chain.data
+    data, conditioning = chain.data, adaptation.conditioning
     return Predictor(
         candidate=Candidate(adaptation.setup, adaptation.start, [chain.seed]),
         images=data.prepared if data.store == "images" else None,
         features=None if isinstance(chain, RegressionChain) else data.embeddings(chain.seed),
         downloaded=data.hub_backbone,
-        tuning=FineTuning(chain.objective(), chain.tasml.bank, chain.signature()) if method == "tasml" else None,
+        tuning=FineTuning(conditioning.objective, chain.tasml.bank, chain.signature()) if conditioning else None,
     )
 
 
-def tuned_predictor(chain: Chain) -> Tuned:
-    options = [chain_predictor(option, "tasml") for option in chain.options()]
-    return Tuned(chain.choice(conditional=True), options, chain.tasml.tuning_targets)
+def predictor_of(chain: Chain, method: str) -> Predictor | Tuned:
+    scored = METHODS[method](chain, "test")
+    if isinstance(scored, Adapt):
+        return predictor(chain, scored.adaptation)
+    options = [predictor(chain, candidate) for candidate in scored.candidates]
+    return Tuned(scored.choice, options, chain.tasml.tuning_targets)
 
 
 def chain_model(chain: Chain, method: str) -> Model:
-    seeded = [replace(chain, seed=seed) for seed in range(chain.tasml.seeds)]
-    candidates = [tuned_predictor(one) if method == "tasml_tuned" else chain_predictor(one, method) for one in seeded]
-    name = {"ls": chain.learner, "tasml": f"tasml_{chain.learner}"}[method] if chain.learner else method
-    return Model(chain.dataset, name, chain.shots, candidates, chain.tasml.validation_tasks)
+    predictors = [predictor_of(replace(chain, seed=seed), method) for seed in range(chain.tasml.seeds)]
+    return Model(chain.dataset, name_of(chain, method), chain.shots, predictors, chain.tasml.validation_tasks)
 
 
 def tasml_models(study: Study) -> Iterator[Model]:
-    wrapped = list(with_learners(study))
     for chain in chains(study, study.config.section("tasml_accuracy")):
-        yield from (chain_model(chain, method) for method in chain.tasml.methods if method in SAVED_METHODS)
-        wrapped.append((chain, chain.tasml.learners))
-    for chain, learners in wrapped:
+        rows = (resolved(chain, name) for name in methods_of(chain))
+        yield from (chain_model(own, method) for own, method in rows if method in SAVED_METHODS)
+    for chain, learners in with_learners(study):
         for learner, method in product(learners, ["ls", "tasml"]):
             yield chain_model(replace(chain, learner=learner), method)
 
@@ -79,10 +80,10 @@ def tasml_models(study: Study) -> Iterator[Model]:
 def image_models(study: Study) -> Iterator[Model]:
     for trained in trained_on_images(study):
         candidate = Candidate(trained.setup, trained.training(), trained.seeds)
-        predictor = Predictor(candidate=candidate, images=trained.data.prepared)
+        only = Predictor(candidate=candidate, images=trained.data.prepared)
         # Not plain `maml`, which is MAML on the same images' embeddings.
         name = f"conv4_{trained.method}"
-        yield Model(trained.dataset, name, trained.shots, [predictor], trained.grid.validation_tasks)
+        yield Model(trained.dataset, name, trained.shots, [only], trained.grid.validation_tasks)
 
 
 def model_path(config_name: str, dataset: str, method: str, shots: int) -> Path:

@@ -58,7 +58,7 @@ class Outputs:
 
     def files(self, target: str, typeset: bool = True) -> list[Path]:
         figures = [self.folder / "figures" / f"{target}.{suffix}" for suffix in ("pdf", "png")]
-        suffixes = ("csv", "md", "tex") if typeset else ("csv",)
+        suffixes = ("csv", "scores.parquet", *(("md", "tex") if typeset else ()))
         return figures + [self.folder / "tables" / f"{target}.{suffix}" for suffix in suffixes]
 
     def outdated(self, built: dict[str, str], present: dict[str, str]) -> Iterator[Path]:

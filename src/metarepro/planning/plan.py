@@ -5,18 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from metarepro.cluster.cards import torch_has_gpu
-from metarepro.config.loading import read_preset
 from metarepro.errors import InputError
 from metarepro.experiments.study import Study
 from metarepro.planning.models import is_saved, models_of
 from metarepro.store.runs import Run
 from metarepro.targets.catalogue import TARGETS, load_config
 from metarepro.targets.sweeps import sweep_target
-
-
-def study_of(settings: Mapping[str, Any], presets: Path, from_file: bool, has_gpu: Callable[[], bool]) -> Study:
-    paper = load_config(read_preset("paper", presets), presets)
-    return Study(load_config(settings, presets, from_file), paper, has_gpu)
 
 
 class Plan:
@@ -29,7 +23,7 @@ class Plan:
         from_file: bool = True,
         has_gpu: Callable[[], bool] = torch_has_gpu,
     ) -> None:
-        study = study_of(settings, presets, from_file, has_gpu)
+        study = Study(load_config(settings, presets, from_file), has_gpu)
         self.config, self.store, self.folder = study.config, study.store, Path("results", study.config.name)
         sweeps = {name: sweep_target(name, sweep, TARGETS) for name, sweep in self.config.sweeps.items()}
         self.targets = TARGETS | sweeps

@@ -8,14 +8,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from metarepro.evidence.intervals import interval
+from metarepro.evidence.intervals import NO_TASK, episode_interval, interval
+from metarepro.evidence.leads import differences
 from metarepro.evidence.metrics import metric
+from metarepro.reporting.episode_classes import classes_of
 from metarepro.reporting.table_files import BETWEEN_NOTES, write_table
 from metarepro.store.notes import read_notes
 from metarepro.store.scores import SCORES_FILE
 
 # Columns of a score file that are not swept settings.
 NOT_SWEPT = ["seed", "target", "task", "round", "value", "effective_m", "note"]
+ONE_SEED = "One seed: the intervals leave out how much training varies from one run to the next."
+NO_INTERVAL = "No interval over classes: that needs more test classes than `ways`, and episodes without each of them."
 
 
 def rows_of(folder: str, only: dict[str, list[int]] | None = None) -> pd.DataFrame:
@@ -36,10 +40,10 @@ def at_last_step(scores: pd.DataFrame) -> pd.DataFrame:
     return scores[scores["step"] == scores.groupby("seed")["step"].transform("max")]
 
 
-def without_diverged(scores: pd.DataFrame) -> tuple[pd.DataFrame, int]:
+def without_diverged(scores: pd.DataFrame) -> pd.DataFrame:
     """One score that is not finite takes out its whole seed: the rest of it would be a biased sample."""
     diverged = scores.loc[~np.isfinite(scores["value"]), "seed"].unique()
-    return scores[~scores["seed"].isin(diverged)], len(diverged)
+    return scores[~scores["seed"].isin(diverged)]
 
 
 def per_unit(scores: pd.DataFrame, unit: str) -> pd.Series:
@@ -47,57 +51,67 @@ def per_unit(scores: pd.DataFrame, unit: str) -> pd.Series:
     return scores.groupby(unit.removesuffix("s"))["value"].mean()
 
 
-def improvements(scores: pd.DataFrame, baseline: pd.DataFrame, sign: int) -> pd.DataFrame:
-    """Paired by seed and task, and positive when `scores` is better."""
-    ours, theirs = (side.groupby(["seed", "task"])["value"].mean() for side in (scores, baseline))
-    return ((ours - theirs) * sign).dropna().reset_index()
+def by_task(scores: pd.DataFrame) -> pd.DataFrame:
+    """As `metarepro.evidence.intervals` takes them. A round of timing counts as a task."""
+    if "task" not in scores:
+        scores = scores.assign(task=scores.get("round", NO_TASK))
+    how = {"value": "mean"} | ({"classes": "first"} if "classes" in scores else {})
+    return scores.groupby(["seed", "task"], as_index=False, sort=False).agg(how)
 
 
-def summarise_cell(cell: dict[str, Any]) -> Iterator[dict[str, Any]]:
+def caveats(cell: dict[str, Any], group: pd.DataFrame, tasks: pd.DataFrame, width: float) -> Iterator[str]:
+    if diverged := group["seed"].nunique() - tasks["seed"].nunique():
+        yield f"{diverged} of {group['seed'].nunique()} seeds diverged, and are not in the mean."
+    if cell["budget"] and tasks["seed"].nunique() == 1 and "round" not in group:
+        yield ONE_SEED
+    if "classes" in tasks and len(tasks) and np.isnan(width):
+        yield NO_INTERVAL
+
+
+def summarise_cell(cell: dict[str, Any]) -> Iterator[tuple[dict[str, Any], pd.DataFrame]]:
+    """Each row, with its scores by seed and task."""
     scores, unit = read_scores(cell["runs"]), cell["unit"]
     if not cell["curve"]:
         scores = at_last_step(scores).rename(columns={"step": "steps"})
-    baselines = {
-        column: without_diverged(at_last_step(read_scores(folders)))[0]
-        for column, (_, folders) in cell["gains"].items()
-    }
     swept = [column for column in scores.columns if column not in [*NOT_SWEPT, "steps"]]
+    if cell["episodes"]:
+        scores = scores.assign(classes=classes_of(scores, **cell["episodes"]))
+    baselines = {
+        column: without_diverged(at_last_step(read_scores(folders))) for column, (_, folders) in cell["gains"].items()
+    }
     found = [note for folder in cell["noted_in"] for note in read_notes(Path(folder))]
     for key, group in scores.groupby(swept, sort=False):
-        kept, diverged = without_diverged(group)
-        values = per_unit(kept, unit)
-        notes = [*cell["notes"], *found, *group.get("note", pd.Series()).dropna().unique()]
-        if diverged:
-            notes.append(f"{diverged} of {group['seed'].nunique()} seeds diverged, and are not in the mean.")
+        kept = without_diverged(group)
+        values, tasks = per_unit(kept, unit), by_task(kept)
         row = cell["labels"] | dict(zip(swept, key, strict=True))
-        row |= {
-            "mean": values.mean(),
-            "std": values.std(),
-            "ci95": interval(values),
-            "n": len(values),
-            "unit": unit,
-        }
+        row |= {"mean": values.mean(), "std": values.std(), "ci95": interval(tasks), "n": len(values), "unit": unit}
         row |= {"steps": group["steps"].max() if "steps" in group else cell["steps"]}
-        row |= {"diverged": diverged, "note": BETWEEN_NOTES.join(notes)}
+        notes = [*cell["notes"], *found, *group.get("note", pd.Series()).dropna().unique()]
+        row["note"] = BETWEEN_NOTES.join([*notes, *caveats(cell, group, tasks, row["ci95"])])
+        row["diverged"] = group["seed"].nunique() - kept["seed"].nunique()
+        if cell["episodes"]:
+            row["episode_ci95"] = episode_interval(tasks)
+        if cell["budget"]:
+            row["budget"], row["trials"] = cell["budget"]
         if cell["paper"]:
             row["paper"], row["paper_std"] = cell["paper"]
         if cell["validation"]:
-            validated, _ = without_diverged(at_last_step(read_scores(cell["validation"])))
-            row["validation"] = per_unit(validated, unit).mean()
+            row["validation"] = per_unit(without_diverged(at_last_step(read_scores(cell["validation"]))), unit).mean()
         if "effective_m" in group:
             row["effective_m"] = group["effective_m"].mean()
         for column, baseline in baselines.items():
+            sign = metric(row["metric"]).sign
+            gains = differences(tasks, by_task(baseline), (sign, sign))
             # A baseline that was chosen on validation tasks names itself, and may differ between folds.
             chosen = baseline["baseline"].unique() if "baseline" in baseline else []
-            gains = per_unit(improvements(kept, baseline, metric(row["metric"]).sign), unit)
-            row |= {
-                column: gains.mean(),
-                f"{column}_ci95": interval(gains),
-                "baseline": " / ".join(chosen) or cell["gains"]["gain"][0],
-            }
-        yield row
+            row |= {column: per_unit(gains, unit).mean(), f"{column}_ci95": interval(gains)}
+            row["baseline"] = " / ".join(chosen) or cell["gains"]["gain"][0]
+            if cell["episodes"] and column == "gain":
+                row["gain_episode_ci95"] = episode_interval(gains)
+        yield row, tasks
 
 
 def summarise_manifest(manifest: Path, table: Path) -> None:
     cells = json.loads(manifest.read_text(encoding="utf-8"))["cells"]
-    write_table(pd.DataFrame([row for cell in cells for row in summarise_cell(cell)]), table)
+    rows, scores = zip(*(summary for cell in cells for summary in summarise_cell(cell)), strict=True)
+    write_table(pd.DataFrame(rows), table, scores)

@@ -1,11 +1,12 @@
 """Summary tables as CSV, with users' names kept as text in a spreadsheet."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import pandas as pd
 
 from metarepro.evidence.columns import LABELS, REMARKS, STATISTICS, swept_columns
+from metarepro.evidence.leads import TaskScores
 from metarepro.store.files import replacing
 
 TEXT = ["dataset", "method", "baseline", "note"]
@@ -14,11 +15,23 @@ FORMULA_STARTS = tuple("=+-@\t\r'")
 BETWEEN_NOTES = " | "
 
 
-def write_table(table: pd.DataFrame, path: Path) -> None:
-    """A spreadsheet would run a cell that starts like a formula, so those get a leading apostrophe."""
+def scores_file(table: Path) -> Path:
+    return table.with_suffix(".scores.parquet")
+
+
+def write_table(table: pd.DataFrame, path: Path, scores: Sequence[pd.DataFrame]) -> None:
+    """`scores` has each row's, by seed and task.
+
+    A spreadsheet would run a cell that starts like a formula, so those get a leading apostrophe.
+    """
+    with replacing(scores_file(path)) as partial:
+        by_row = pd.concat(scores, keys=range(len(scores)), names=["row"]).reset_index("row")
+        by_row.to_parquet(partial, index=False, compression="zstd")
     present = [column for column in REMARKS if column in table]
     table = table.reindex(columns=LABELS + swept_columns(table) + STATISTICS + present)
     table = table.map(lambda cell: f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell)
+    for column in table.columns.intersection(["budget", "trials"]):
+        table[column] = table[column].astype("Int64")
     with replacing(path) as partial:
         table.to_csv(partial, index=False, float_format="%.6g")
 
@@ -28,6 +41,15 @@ def read_table(path: Path) -> pd.DataFrame:
     for column in table.columns.intersection(TEXT):
         table[column] = table[column].fillna("")
     return table.map(lambda cell: cell.removeprefix("'") if isinstance(cell, str) else cell)
+
+
+def with_scores(path: Path) -> pd.DataFrame:
+    """The table, with each row's scores under `scores` if their file is beside it."""
+    table = read_table(path)
+    if scores_file(path).exists():
+        by_row = {row: TaskScores(scores) for row, scores in pd.read_parquet(scores_file(path)).groupby("row")}
+        table["scores"] = table.index.map(by_row)
+    return table
 
 
 def notes_of(note: str) -> list[str]:
@@ -41,4 +63,4 @@ def read_tables(folder: Path, targets: Iterable[str] | None = None) -> dict[str,
         from metarepro.targets.catalogue import TARGETS
 
         targets = [target for target in TARGETS if (folder / f"{target}.csv").exists()]
-    return {target: read_table(folder / f"{target}.csv") for target in targets}
+    return {target: with_scores(folder / f"{target}.csv") for target in targets}

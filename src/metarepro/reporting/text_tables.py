@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from metarepro.evidence.columns import LABELS, swept_columns
+from metarepro.evidence.metrics import metric
 from metarepro.evidence.wording import counted, estimate, plain, with_spread
 from metarepro.reporting.table_files import notes_of, read_table
 from metarepro.store.files import replacing
@@ -42,6 +43,10 @@ def markdown_text(text: str) -> str:
     return re.sub(r"[\\`*\[\]<>|&$~]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text).replace("\n", " ")
 
 
+def shows_std(row: pd.Series) -> bool:
+    return bool(row["unit"] == "seeds" and row["n"] > 1 and not metric(row["metric"]).is_percentage)
+
+
 def for_reading(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     """The table as text, without its empty columns, and the lines that go under it."""
     footnotes = list(dict.fromkeys(note for notes in table["note"] for note in notes_of(notes)))
@@ -50,9 +55,10 @@ def for_reading(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
         entry = {column: plain(row[column]) for column in [*LABELS, *swept_columns(table), "metric"]}
         validation = row.get("validation", math.nan)
         entry["validation"] = with_spread(validation, math.nan, row["metric"]) if pd.notna(validation) else ""
-        entry["ours"] = estimate(row, "mean", "std" if row["unit"] == "seeds" else "ci95")
+        entry["ours"] = estimate(row, "mean", "std" if shows_std(row) else "ci95")
         if row["diverged"] and row["n"]:
             entry["ours"] += f" ({row['diverged']} diverged)"
+        entry["± over episodes"] = "" if pd.isna(row.get("episode_ci95")) else f"{row['episode_ci95']:.2f}"
         entry["paper"] = estimate(row, "paper", "paper_std")
         entry["gain"] = estimate(row, "gain", "gain_ci95", "+")
         entry["over"] = plain(row.get("baseline"))
@@ -63,7 +69,12 @@ def for_reading(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
         entry["notes"] = ", ".join(str(footnotes.index(note) + 1) for note in notes_of(row["note"]))
         rows.append(entry)
     text = pd.DataFrame(rows)
-    legend = "± is the standard deviation over seeds, or the 95% interval over tasks."
+    units = "classes" if metric(table["metric"].iloc[0]).is_percentage else "tasks"
+    legend = {
+        (True,): "± is the standard deviation over seeds.",
+        (False,): f"± is the 95% interval over test {units}, and over seeds if there are several.",
+        (False, True): "± is the standard deviation where n counts several seeds, and else the 95% interval.",
+    }[tuple(sorted({shows_std(row) for _, row in table.iterrows()}))]
     if table["gain"].notna().any():
         legend += " A gain is paired on the same test tasks, and its ± is the 95% interval."
     return text.loc[:, (text != "").any()], [

@@ -5,17 +5,24 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from metarepro.evidence.budgets import contrast, inequality, trained
 from metarepro.evidence.leads import Estimate, lead
 from metarepro.evidence.metrics import metric
 from metarepro.evidence.wording import budget, estimate, place_label, with_spread
+from metarepro.reporting.summary import ONE_SEED
+from metarepro.reporting.table_files import notes_of
 from metarepro.targets.catalogue import TARGETS
 
 CONTESTS = [name for name, target in TARGETS.items() if target.only]
 SIMPLE_BASELINES = [
-    *("raw", "no_adaptation", "support_mean", "per_task_ridge"),
+    *("raw", "centroid", "logistic", "protonet", "no_adaptation", "support_mean", "per_task_ridge"),
     *("pooled_linear", "pooled_mlp", "pooled_offset"),
 ]
 SEES_TEST_IMAGES = "tasml_released"
+
+
+def family(method: str) -> str:
+    return "tasml" if method in ("tasml_random", "tasml_nearest") else method.removesuffix("_tuned")
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +71,25 @@ class Contest:
         return budget(self.ranking)
 
     @property
+    def unfair(self) -> str:
+        """Why the best row cannot be called the winner. More trials for a rival only make a win surer."""
+        rows = trained(row for _, row in self.ranking.iterrows())
+        if unequal := inequality(rows, ["budget"]):
+            return unequal
+        # A method at fixed settings is not short of trials if it is also there tuned.
+        best_tuned = {family(row["method"]): row for row in sorted(rows, key=lambda row: row["trials"])}
+        short = [row for row in best_tuned.values() if row["trials"] < self.winner.get("trials", 0)]
+        return contrast(self.winner, short[0], "trials") if short else ""
+
+    @property
+    def support(self) -> list[str]:
+        return [note for note in notes_of(self.winner["note"]) if note.startswith("Support:")]
+
+    @property
+    def has_one_seed(self) -> bool:
+        return bool(self.ranking["note"].str.contains(ONE_SEED, regex=False).any())
+
+    @property
     def is_simple(self) -> bool:
         return self.winner["method"] in SIMPLE_BASELINES
 
@@ -98,6 +124,8 @@ class Contest:
         name = self.winner["method"]
         if not self.rivals:
             return f"{name} is the only method with a score."
+        if self.unfair:
+            return f"No winner, since the budgets are unequal: {self.unfair}."
         opening = f"A simple baseline wins: {name}" if self.is_simple else f"{name} wins"
         if unsettled := [rival.row["method"] for rival in self.rivals if not rival.beaten]:
             return f"{opening}, but its lead over {' and '.join(unsettled)} may be noise."

@@ -19,7 +19,18 @@ from safetensors.torch import save
 from metarepro.component import PLUGIN, Component
 from metarepro.errors import InputError
 from metarepro.plugins import registered
-from metarepro.registry import CONV4, CROSS_ENTROPY, LEARNERS, MLP, ON_EMBEDDINGS, RESIDUAL, SQUARED_ERROR
+from metarepro.registry import (
+    CENTROID,
+    CONV4,
+    CROSS_ENTROPY,
+    LEARNERS,
+    LOGISTIC,
+    MLP,
+    ON_EMBEDDINGS,
+    PROTONET,
+    RESIDUAL,
+    SQUARED_ERROR,
+)
 from metarepro.store.files import replacing
 from metarepro.tensors import Params
 
@@ -28,7 +39,7 @@ KEY = "metarepro"
 ALLOWED = {
     role: {component.name: component for component in components}
     for role, components in {
-        "learner": [*LEARNERS.values(), *ON_EMBEDDINGS.values()],
+        "learner": [*LEARNERS.values(), *ON_EMBEDDINGS.values(), CENTROID, LOGISTIC, PROTONET],
         "model": [MLP, RESIDUAL, CONV4],
         "loss": [SQUARED_ERROR, CROSS_ENTROPY],
     }.items()

@@ -9,16 +9,18 @@ import torch
 
 from metarepro.config.loading import read_config
 from metarepro.errors import InputError, some
+from metarepro.experiments.study import Study
 from metarepro.jobs.making import finish
 from metarepro.locations import PRESETS
 from metarepro.planning.models import is_another_model, is_saved, model_path, models_of
-from metarepro.planning.plan import in_order, study_of
+from metarepro.planning.plan import in_order
 from metarepro.progress import log
 from metarepro.saved.model import SavedModel
+from metarepro.targets.catalogue import load_config
 
 
 def train_model(settings: Mapping[str, Any] | Path, dataset: str, method: str, shots: int) -> SavedModel:
-    study = study_of(read_config(settings) if isinstance(settings, Path) else settings, PRESETS, True, bool)
+    study = Study(load_config(read_config(settings) if isinstance(settings, Path) else settings, PRESETS))
     models, path = models_of(study), model_path(study.config.name, dataset, method, shots)
     if not (model := models.get(path)):
         raise InputError(

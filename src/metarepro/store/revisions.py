@@ -4,4 +4,6 @@ Raise one when a change moves its numbers, and say so in the changelog: every ru
 `tests/test_golden.py` fails if numbers move and no revision does.
 """
 
-REVISIONS: dict[str, int] = {}
+REVISIONS: dict[str, int] = {
+    "platipus": 2,
+}

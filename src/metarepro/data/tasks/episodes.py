@@ -9,7 +9,7 @@ from torch import Tensor
 
 from metarepro.data.stores.labelled import LabelledSet
 from metarepro.data.tasks.source import TaskSource
-from metarepro.randomness import distinct
+from metarepro.randomness import distinct, draw_classes
 from metarepro.tensors import Points, Tasks
 
 PIXELS_PER_CHUNK = 2**17
@@ -42,7 +42,7 @@ class Episodes(TaskSource):
 
     def sample(self, rng: np.random.Generator, count: int, split: str) -> np.ndarray:
         candidates = self.data.class_ids(split)
-        classes = candidates[distinct(rng, np.full(count, len(candidates)), self.outputs)]
+        classes = candidates[draw_classes(rng, count, len(candidates), self.outputs)]
         rows = self.data.starts[classes, None] + distinct(rng, self.data.sizes[classes], self.shots + self.queries)
         pairs = np.stack(np.broadcast_arrays(rows, np.arange(self.outputs)[:, None]), -1, dtype=np.int32)
         return np.concatenate([part.reshape(count, -1, 2) for part in np.split(pairs, [self.shots], 2)], 1)

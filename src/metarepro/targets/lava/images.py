@@ -5,7 +5,7 @@ from functools import partial
 from typing import Literal
 
 from metarepro.evidence.claims import Claim, leads, reaches_published
-from metarepro.experiments.cells import Cell, Published, departures
+from metarepro.experiments.cells import Budget, Cell, Episodes, Published, departures
 from metarepro.experiments.image_runs import trained_on_images
 from metarepro.experiments.study import Study
 from metarepro.targets.base import LAVA, Target, learners_under
@@ -22,7 +22,8 @@ MINI_IMAGENET: dict[str, dict[int, Published]] = {
     "platipus": {1: (34.71, 0.68), 5: (42.84, 0.99)},
     "lava": {1: (46.69, 1.45), 5: (61.51, 0.97)},
 }
-PAPER_SETTINGS = ["steps", "seeds", "queries", "batch", "rate", "anneal", "filters", "context"]
+PAPER_SETTINGS = {"steps": 100_000, "seeds": 3, "queries": 15, "batch": 4, "rate": 1e-3, "anneal": True}
+PAPER_SETTINGS |= {"filters": 64, "context": 100}
 
 
 def cells(study: Study) -> Iterator[Cell]:
@@ -30,10 +31,12 @@ def cells(study: Study) -> Iterator[Cell]:
         labels = {"dataset": trained.dataset, "method": trained.method, "shots": trained.shots}
         unit: Literal["seeds", "tasks"] = "seeds" if trained.grid.seeds > 1 else "tasks"
         cell = Cell(labels, trained.scored, trained.steps, unit, notes=trained.notes())
+        cell.budget = Budget(trained.steps * trained.grid.batch)
+        cell.episodes = Episodes(trained.data.prepared, trained.ways)
         if trained.data.built_in == "mini_imagenet" and trained.ways == 5:
             cell.paper = MINI_IMAGENET.get(trained.method, {}).get(trained.shots)
         as_run = trained.grid.model_copy(update={"steps": trained.steps})
-        cell.departures += departures(as_run, study.paper.lava_images, PAPER_SETTINGS)
+        cell.departures += departures(as_run, PAPER_SETTINGS)
         cell.departures.append("Ours: the paper gives no inner steps, rates or batch-norm rule.")
         yield cell
 

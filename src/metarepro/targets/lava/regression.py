@@ -24,7 +24,7 @@ class Keys(LavaGrid):
 def table_baselines(trained: Trained) -> Iterator[Cell]:
     for name in BASELINES:
         result = cell(trained, partial(baseline_scores, trained, name))
-        result.labels["method"] = name
+        result.labels["method"], result.budget = name, None
         result.steps = trained.steps if name in ("pooled_mlp", "pooled_offset") else 0
         yield result
 

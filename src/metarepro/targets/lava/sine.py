@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 from metarepro.config.schema import LavaGrid
 from metarepro.evidence.claims import Claim, leads, reaches_published
@@ -24,11 +25,19 @@ SINE: dict[str, list[Published]] = {
     "metamix": [(0.76, 0.10), (0.67, 0.09), (0.58, 0.09)],
     "lava": [(0.047, 0.020), (0.016, 0.003), (0.010, 0.002)],
 }
-PAPER_SETTINGS = ["steps", "seeds", "queries", "batch", "rate", "width", "depth", "context"]
+PAPER_SETTINGS: dict[str, Any] = {
+    "steps": 100_000,
+    "seeds": 5,
+    "queries": 50,
+    "batch": 10,
+    "rate": 1e-3,
+    "width": 64,
+    "depth": 3,
+}
+PAPER_SETTINGS |= {"context": None}
 OUR_CHOICES = {
     "anil": "Ours: a linear layer comes before the head, so that features can be negative.",
     **dict.fromkeys(["llama", "vfml", "bmaml"], "Ours: it adapts the context; the paper does not say what."),
-    "platipus": "Ours: the KL term is a mean over weights.",
 }
 
 
@@ -36,7 +45,7 @@ def cells(study: Study) -> Iterator[Cell]:
     for trained in on_sine(study, study.config.section("lava_sine")):
         result = error_cell(trained)
         result.paper = dict(zip(SINE_SHOTS, SINE.get(trained.method, []), strict=False)).get(trained.shots)
-        result.departures += departures(trained.lava, study.paper.lava, PAPER_SETTINGS)
+        result.departures += departures(trained.lava, PAPER_SETTINGS)
         result.departures += filter(None, [OUR_CHOICES.get(trained.method)])
         if changed := study.config.lava.options.get(trained.method):
             result.departures.append(f"Options changed: {', '.join(f'{k} {v}' for k, v in changed.items())}.")

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
+
+import pandas as pd
 
 from metarepro.config.schema import TasmlGrid
 from metarepro.evidence.claims import Claim, leads, reaches_published
 from metarepro.experiments.cells import Cell, Published
 from metarepro.experiments.study import Study
-from metarepro.experiments.tasml_cells import METHODS, around, cell, chains, published
+from metarepro.experiments.tasml_cells import SIMPLE, cell, chains, methods_of, published, resolved
 from metarepro.targets.base import TASML, Target
 
 # The paper's accuracy, by shots.
@@ -20,32 +21,32 @@ ACCURACY: dict[str, dict[int, Published]] = {
 
 def cells(study: Study) -> Iterator[Cell]:
     for chain in chains(study, study.config.section("tasml_accuracy")):
-        for method in chain.tasml.methods:
-            result = cell(chain, method)
-            if method in ("tasml", "tasml_released"):
+        for name in methods_of(chain):
+            own, method = resolved(chain, name)
+            # TASML's gain is over the learner that it starts from, and any learner's is over `ls`.
+            result = cell(own, method, chain if own.learner and method == "ls" else None)
+            if name in ("tasml", "tasml_released"):
                 result.paper = published(study, result, ACCURACY, chain.shots)
             yield result
-        yield from around(chain, chain.tasml.learners)
 
 
-def only(methods: list[str], study: Study) -> dict[str, Any]:
-    own = [method for method in methods if method in METHODS]
-    learners = [name for name in study.names.learners if {name, f"tasml_{name}"} & set(methods)]
-    return {"tasml.methods": own or ["ls"], "tasml.learners": learners}
+def tuned_if_there(methods: pd.Series) -> str:
+    return "tasml_tuned" if (methods == "tasml_tuned").any() else "tasml"
 
 
 TARGET = Target(
     name="tasml_accuracy",
     order=1,
-    title="TASML against its unconditional learner and its controls",
+    title="TASML against its unconditional learner, its controls and simple baselines",
     caption=(
         "Accuracy on test tasks, and the gain on the same tasks over ls, the learner that TASML starts from. Tasks "
-        "differ far more than methods do, so go by the gain. raw fits a ridge head to the embeddings as they are; "
+        "differ far more than methods do, so go by the gain. centroid, logistic and protonet are the simple baselines. "
+        "raw fits a ridge head to the embeddings as they are; "
         "tasml_random and tasml_nearest replace TASML's task weights with random tasks and with the nearest ones."
     ),
     keys=TasmlGrid,
     cells=cells,
-    only=only,
+    only=lambda methods, study: {"tasml.methods": methods, "tasml.learners": []},
     claims=[
         Claim(
             "TASML, main result",
@@ -56,6 +57,11 @@ TARGET = Target(
             "TASML, main result",
             "Conditioning on the target beats the unconditional learner.",
             partial(leads, subject=TASML, rivals={"method": "ls"}),
+        ),
+        Claim(
+            "ours, not the paper's",
+            "TASML beats the best of the simple baselines: a centroid, logistic regression and ProtoNet.",
+            partial(leads, subject={"method": tuned_if_there}, rivals={"method": list(SIMPLE)}),
         ),
     ],
 )
