@@ -99,11 +99,10 @@ def embedding_file(scratch, rows, suffix="npz"):
 
 
 def photo_folder(scratch, count):
-    noise = np.random.default_rng(0).integers(256, size=(30, 40, 3), dtype=np.uint8)
-    Image.fromarray(noise).resize((500, 375), Image.Resampling.BICUBIC).save(photo := io.BytesIO(), "JPEG")
+    noise = np.random.default_rng(0).integers(256, size=(count, 30, 40, 3), dtype=np.uint8)
     for number in range(count):
         (folder := scratch / "photos" / str(number % 100)).mkdir(parents=True, exist_ok=True)
-        (folder / f"{number}.jpg").write_bytes(photo.getvalue())
+        Image.fromarray(noise[number]).resize((500, 375), Image.Resampling.BICUBIC).save(folder / f"{number}.jpg")
     return {"kind": "images", "path": "photos"}
 
 

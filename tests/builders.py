@@ -93,6 +93,11 @@ def image_bytes(image=None, format="PNG", **options):
     return content.getvalue()
 
 
+def noise_image(*seed):
+    """Unlike any other, so that it is not left out as a copy."""
+    return image_bytes(Image.fromarray(np.random.default_rng(seed).integers(256, size=(10, 12, 3), dtype=np.uint8)))
+
+
 def write_files(folder, files):
     for name, content in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)

@@ -13,7 +13,7 @@ from xml.etree import ElementTree
 import matplotlib
 import numpy as np
 import pytest
-from builders import image_bytes, write_files
+from builders import noise_image, write_files
 from checkouts import TINY_IMAGES, TINY_LAVA, TINY_TASML
 from summaries import summary
 
@@ -153,7 +153,12 @@ def test_all_ends_with_a_report_that_follows_its_inputs(checkout):
 
 
 def test_a_users_awkward_names_break_no_command(checkout):
-    images = {f"photos/{name} {c}/{n}.png": image_bytes() for name in AWKWARD_NAMES for c in range(7) for n in range(3)}
+    images = {
+        f"photos/{name} {c}/{n}.png": noise_image(at, c, n)
+        for at, name in enumerate(AWKWARD_NAMES)
+        for c in range(7)
+        for n in range(3)
+    }
     write_files(checkout.folder, images)
     unused = ["random_init", "top_m", "beta", "kernels", "outer_loss", "signature", "learners"]
     config = {f"tasml_{target}": {"datasets": []} for target in unused} | {

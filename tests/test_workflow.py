@@ -7,7 +7,7 @@ from importlib.util import find_spec
 
 import pandas as pd
 import pytest
-from builders import ROOT, image_bytes, write_files
+from builders import ROOT, noise_image, write_files
 from checkouts import REDRAW, TINY_LAVA, TINY_TASML
 from servers import beijing_archive, ftp_server, http_server, leo_files, omnipush_files, zipped
 
@@ -92,7 +92,7 @@ def test_the_paper_presets_tasml_targets_run_from_a_leo_archive(checkout):
 
 
 def test_real_cifar_images_and_a_split_file_give_tasml_accuracy(checkout, real_data):
-    images = {"kind": "images", "path": str(real_data / "cifar100-100-per-class.zip"), "flip": True}
+    images = {"kind": "images", "path": str(real_data / "cifar100-100-per-class.zip"), "flip": True, "copies": "drop"}
     config = {
         "datasets": {"cifar": images | {"split": str(real_data / "cifar-fs-split.csv")}},
         "features": {"width": 16, "epochs": 3},
@@ -166,7 +166,7 @@ def test_timing_alone_takes_every_core_and_errors_come_from_ordinary_training(ch
 
 
 def test_small_classes_stop_the_run_before_any_training(checkout):
-    write_files(checkout.folder, {f"birds/c{c}/{n}.png": image_bytes() for c in range(40) for n in range(2)})
+    write_files(checkout.folder, {f"birds/c{c}/{n}.png": noise_image(c, n) for c in range(40) for n in range(2)})
     config = {"datasets": {"birds": {"kind": "images", "path": "birds"}}}
     assert "In birds, a task needs 20 examples a class" in checkout.snakemake(
         "tasml_accuracy", config=config, succeeds=False

@@ -32,11 +32,12 @@ class Embeddings(NamedTuple):
     rows: np.ndarray
     columns: list[str] | None = None
 
-    def classes(self) -> tuple[list[str], np.ndarray]:
+    def classes(self, source: Path, similar_names: str | None) -> tuple[list[str], np.ndarray]:
         """Their names, and each row's place among them."""
         vocabulary = Vocabulary()
         codes = vocabulary.encode(self.labels)
-        return list(vocabulary.codes), codes
+        names, places = vocabulary.in_order(similar_names, str(source))
+        return names, places.astype(np.int64)[codes]
 
 
 def check_width(path: Path, width: int) -> None:

@@ -21,6 +21,11 @@ def similar(name: str) -> str:
     return re.sub(r"^(-?\d+)[.,]0+$", r"\1", folded(unicodedata.normalize("NFKC", name)).removesuffix("."))
 
 
+def words_in(name: str) -> list[str]:
+    """meta, train and 2 in metaTrain_2."""
+    return re.findall(r"[^\W\d_]+|\d+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+
+
 def column_position(columns: Sequence[str], name: str, owner: object) -> int:
     """Letter case and spaces count only where they tell two columns apart."""
     for spelling in (composed, folded):

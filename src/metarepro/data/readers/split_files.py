@@ -3,17 +3,19 @@
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
-from metarepro.data.readers.names import composed, similar
+from metarepro.data.readers.names import composed, similar, words_in
 from metarepro.data.readers.sheets import open_sheet
-from metarepro.data.splits import SPLIT_NAMES
+from metarepro.data.splits import SPLIT_WORD, split_meanings
 from metarepro.errors import InputError, some
 
 
 def assigned(entries: Iterable[tuple[str, str, str]]) -> dict[str, str]:
     """Each name's one split, from entries (where it is written, name, split)."""
     splits: dict[str, str] = {}
+    entries = list(entries)
+    meanings = split_meanings(word for _, _, word in entries)
     for where, name, word in entries:
-        if (split := SPLIT_NAMES.get(word.strip().lower())) is None:
+        if (split := meanings.get(word)) is None:
             raise InputError(f"{where}: the split of '{name}' is '{word}'. Use train, val or test.")
         if splits.setdefault(name, split) != split:
             raise InputError(f"{where}: '{name}' is in both {splits[name]} and {split}. Keep one.")
@@ -33,7 +35,10 @@ def read_split(path: Path, names: Collection[str], headings: Sequence[str] = ("c
     entries = []
     for line, (written, word) in sheet.records([next(filter(sheet.has, headings), noun), "split"]):
         if (written := composed(written)) or word.strip():
-            matches = spellings.get(loose(written), [])
+            # A class may be written with the split folder that holds it, as base/cat.
+            top, _, rest = loose(written).partition("/")
+            is_in_split = any(map(SPLIT_WORD.fullmatch, words_in(top)))
+            matches = spellings.get(loose(written)) or spellings.get(rest if is_in_split else "", [])
             matches = [written] if written in matches else matches
             if len(matches) != 1:
                 raise InputError(

@@ -6,9 +6,18 @@ from pathlib import Path
 from metarepro.data.stores.labelled import SPLITS, Class, require_episodes
 from metarepro.errors import InputError
 from metarepro.progress import log
+from metarepro.store.notes import write_notes
 
 # For each split. The log has them all.
 MOST_PRINTED = 100
+
+
+def report_notes(out: Path, notes: list[str], source: Path) -> None:
+    """Now, since they may explain a stop that follows, and later under the tables."""
+    write_notes(out, notes)
+    for note in notes:
+        log.info("%s", note)
+        print(f"{source.name}: {note}")
 
 
 def report(classes: list[Class], ways: int, rows: int, dataset: str, source: Path | None) -> None:

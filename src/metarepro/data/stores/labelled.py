@@ -4,6 +4,7 @@ A folder holds `x.npy`, with rows grouped by split and then by class, and `class
 """
 
 import json
+import math
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -15,6 +16,7 @@ from metarepro.errors import InputError, some
 
 SPLITS = ("train", "val", "test")
 COLUMNS_FILE = "columns.json"
+NUMBERS_PER_CHUNK = 2**20
 
 
 class Class(NamedTuple):
@@ -45,6 +47,12 @@ def create(folder: Path, classes: list[Class], row_shape: tuple[int, ...], dtype
     append_to(folder, classes, row_shape, dtype).close()
     # NumPy extends a file that is shorter than its header says.
     return np.lib.format.open_memmap(folder / "x.npy", mode="r+")
+
+
+def chunks(x: np.ndarray) -> list[slice]:
+    """Runs of its rows that are small enough to copy."""
+    step = max(1, NUMBERS_PER_CHUNK // math.prod(x.shape[1:]))
+    return [slice(start, start + step) for start in range(0, len(x), step)]
 
 
 def read_column_names(folder: Path) -> list[str] | None:
@@ -108,3 +116,17 @@ def write(folder: Path, rows: Mapping[str, np.ndarray], splits: Mapping[str, str
     order = in_store_order(Class(name, splits[name], len(rows[name])) for name in rows)
     first = rows[order[0].name]
     np.concatenate([rows[entry.name] for entry in order], out=create(folder, order, first.shape[1:], first.dtype))
+
+
+def keep_rows(folder: Path, kept: np.ndarray) -> None:
+    """Rewrites a store with only the rows that are true in `kept`, and the classes that still have any."""
+    store = LabelledSet(folder)
+    sizes = np.add.reduceat(kept, store.starts, dtype=int).tolist()
+    classes = [entry._replace(size=size) for entry, size in zip(store.classes, sizes, strict=True) if size]
+    # The map keeps the old rows readable under their new name.
+    whole = (folder / "x.npy").rename(folder / "whole.npy")
+    with append_to(folder, classes, store.x.shape[1:], store.x.dtype) as file:
+        for rows in chunks(store.x):
+            store.x[rows][kept[rows]].tofile(file)
+    del store
+    whole.unlink()

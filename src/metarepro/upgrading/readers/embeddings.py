@@ -1,0 +1,11 @@
+"""Revision 2 counts copies once, and asks about labels that differ only in spelling."""
+
+from metarepro.data.readers.names import similar
+from metarepro.data.stores.copies import has_copies
+from metarepro.data.stores.labelled import LabelledSet
+from metarepro.store.records import Record
+
+
+def is_spared(record: Record) -> bool:
+    store = LabelledSet(record.folder)
+    return len({similar(entry.name) for entry in store.classes}) == len(store.classes) and not has_copies(store)
