@@ -61,12 +61,13 @@ def test_quoted_scores_are_those_of_a_reference_table(page):
     def rounds_to(column, shown):
         return (rows[column] - float(shown)).abs() <= 0.501 * 10.0 ** -len(shown.split(".")[1])
 
-    spreads = {"mean": "ci95", "gain": "gain_ci95", "paper": "paper_std"}
+    spreads = [("paper", "paper_std")]
+    spreads += [("mean", "ci95"), ("mean", "episode_ci95"), ("gain", "gain_ci95"), ("gain", "gain_episode_ci95")]
     quoted = re.findall(r"(-?\d+\.\d+) ± (\d+\.\d+)|(?<![\d.])(0\.\d+)", text)
     assert len(quoted) > 5
     for centre, spread, lone in quoted:
         found = [
-            rounds_to(a, lone) if lone else rounds_to(a, centre) & rounds_to(b, spread) for a, b in spreads.items()
+            rounds_to(a, lone) if lone else rounds_to(a, centre) & rounds_to(b, spread) for a, b in spreads
         ]
         assert np.any(found), lone or f"{centre} ± {spread}"
 

@@ -1,8 +1,7 @@
-# A control: the KL term summed over the network's 8,513 weights, in place of their mean.
+# PLATIPUS alone, with its KL term summed over the network's 8,513 weights.
 name: platipus_kl
 extends: paper
 lava:
   datasets: [sine]
   methods: [platipus]
   shots: [5]
-  options: {platipus: {kl_weight: 851.3}}
