@@ -66,9 +66,7 @@ def test_quoted_scores_are_those_of_a_reference_table(page):
     quoted = re.findall(r"(-?\d+\.\d+) ± (\d+\.\d+)|(?<![\d.])(0\.\d+)", text)
     assert len(quoted) > 5
     for centre, spread, lone in quoted:
-        found = [
-            rounds_to(a, lone) if lone else rounds_to(a, centre) & rounds_to(b, spread) for a, b in spreads
-        ]
+        found = [rounds_to(a, lone) if lone else rounds_to(a, centre) & rounds_to(b, spread) for a, b in spreads]
         assert np.any(found), lone or f"{centre} ± {spread}"
 
 

@@ -1,6 +1,7 @@
 """Which code differs from the release, found without importing it. Comments, docstrings and layout do not count.
 
-`released.json` has the digest of each module that can affect a number. `make release` brings it up to date.
+`released.json` has the digest of each module that can affect a number. `make release` brings it up to date. It also has
+the file's checksum and imports, which save parsing a file that nobody has touched.
 """
 
 import ast
@@ -50,9 +51,22 @@ def outline(node: object) -> object:
 
 
 @cache
+def listed() -> dict[str, list[str]]:
+    return dict(json.loads(RELEASED.read_bytes()))
+
+
+def short_checksum(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
+
+
+@cache
 def inspect(path: Path, module: str) -> tuple[str, frozenset[str]]:
     """A file's digest, and every name it imports that might be a module."""
-    tree = ast.parse(path.read_bytes(), path)
+    content = path.read_bytes()
+    digest, checksum, *imports = listed().get(module, ["", ""])
+    if checksum == short_checksum(content):
+        return digest, frozenset(imports)
+    tree = ast.parse(content, path)
     package = module.split(".") if path.name == "__init__.py" else module.split(".")[:-1]
     imported: set[str] = set()
     for node in ast.walk(tree):
@@ -85,7 +99,7 @@ def closure(module: str, counts: Callable[[str], bool] = is_numerical) -> dict[s
 
 @cache
 def released() -> dict[str, str]:
-    return dict(json.loads(RELEASED.read_bytes()))
+    return {module: digest for module, (digest, *_) in listed().items()}
 
 
 @cache
@@ -108,12 +122,21 @@ def fingerprint(*modules: str) -> str:
     return hashlib.sha256(repr(digests).encode()).hexdigest()
 
 
+def present_list() -> dict[str, list[str]]:
+    found = {}
+    for path in sorted((PACKAGE_PARENT / "metarepro").rglob("*.py")):
+        name = ".".join(path.relative_to(PACKAGE_PARENT).with_suffix("").parts).removesuffix(".__init__")
+        if is_numerical(name):
+            digest, imported = inspect(path, name)
+            own = sorted(one for one in imported if one.startswith("metarepro.") and source_file(one))
+            found[name] = [digest, short_checksum(path.read_bytes()), *own]
+    return found
+
+
 def present_digests() -> dict[str, str]:
-    files = sorted(path for path in (PACKAGE_PARENT / "metarepro").rglob("*.py"))
-    names = (".".join(path.relative_to(PACKAGE_PARENT).with_suffix("").parts) for path in files)
-    modules = {name.removesuffix(".__init__"): path for name, path in zip(names, files, strict=True)}
-    return {name: inspect(path, name)[0] for name, path in modules.items() if "." in name and is_numerical(name)}
+    return {module: digest for module, (digest, *_) in present_list().items()}
 
 
 if __name__ == "__main__":
-    RELEASED.write_text(json.dumps(present_digests(), indent=1) + "\n")
+    lines = (f" {json.dumps(module)}: {json.dumps(entry)}" for module, entry in present_list().items())
+    RELEASED.write_text("{\n" + ",\n".join(lines) + "\n}\n")
