@@ -30,13 +30,16 @@ GOLDEN = Path(__file__).with_name("golden.json")
 TOLERANCE = 2e-4
 # They have no fixed numbers, or need a network.
 UNCHECKED = {"download", "download_backbone", "hub_features", "time_steps"}
+TABLES = ["shops", "weeks", "new_shops", "months"]
 ONLY_READ = ["cifar_fs", "omniglot", "mini_imagenet", "leo_mini"]
 
 CONFIG = {
     "device": "cpu",
     "datasets": {
-        "shops": SHOPS | {"order": None},
+        "shops": SHOPS | {"order": None, "folds": 1},
         "weeks": SHOPS | {"order": "week"},
+        "new_shops": SHOPS | {"order": "month", "folds": 1},
+        "months": SHOPS | {"order": "month"},
         "faces": {"kind": "embeddings", "path": "faces.npz"},
         "birds": {"kind": "images", "path": "birds"},
         **{name: {"path": name} for name in [*ONLY_READ, "air_quality", "omnipush"]},
@@ -60,7 +63,7 @@ CONFIG = {
     "lava_sine_fits": {"methods": ["lava"], "examples": 1},
     "lava_variance": {"methods": ["lava"], "tasks": 3, "resamples": 4},
     "lava_regression": {
-        "datasets": [*sorted(FAMILIES.keys() - {"sine"}), "air_quality", "omnipush", "shops", "weeks"],
+        "datasets": [*sorted(FAMILIES.keys() - {"sine"}), "air_quality", "omnipush", *TABLES],
         "methods": ["ridge"],
     },
     "lava_images": TINY_IMAGES | {"datasets": ["birds", "omniglot"], "methods": ["maml", "lava"], "rate": 1e-2},
@@ -69,7 +72,8 @@ CONFIG = {
 
 def write_data():
     table = shops(tasks=8, least=60)
-    table.assign(week=table.groupby("shop").cumcount()).to_csv("shops.csv", index=False)
+    week = table.groupby("shop").cumcount()
+    table.assign(week=week, month=week // 4).to_csv("shops.csv", index=False)
     np.savez("faces.npz", **dict(zip("xy", faces(), strict=True)))
     write_birds(Path("birds"), classes=14, images=4)
     held_out = [*cifar_fs.VALIDATION_CLASSES.split(), *cifar_fs.TEST_CLASSES.split()]

@@ -27,6 +27,20 @@ def shops(tasks=25, least=7, seed=0):
     return pd.DataFrame({"shop": [f"s{n:02}" for n in shop], "price": price, "day": day, "sales": sales.round(2)})
 
 
+def panel(tasks=20, rows=40, seed=0):
+    """Like `shops`, with a row for each shop and day. Nothing in it depends on the day."""
+    rng = np.random.default_rng(seed)
+    shop, day = np.divmod(np.arange(tasks * rows), rows)
+    price = rng.normal(size=len(shop))
+    sales = rng.normal(50, 5, tasks)[shop] + 2 * price + rng.normal(size=len(shop))
+    return pd.DataFrame({"shop": [f"s{n:02}" for n in shop], "price": price, "day": day, "sales": sales}).round(3)
+
+
+def saved(frame, **changes):
+    frame.to_csv("shops.csv", index=False)
+    return SHOPS | changes
+
+
 def faces(classes=30, width=12, seed=0):
     """Classes of unequal size that lie well apart, with their rows in no order."""
     rng = np.random.default_rng(seed)
@@ -66,6 +80,8 @@ def built_table(config, target):
 def table_source(entry, shots=3, queries=6, fold=0):
     """The tasks of a `kind: table` entry, as every method gets them."""
     plan = planned({"datasets": {"data": entry}, "lava": {"shots": [shots], "methods": ["ridge"]}})
-    finish(plan.work_for(["lava_regression"])[0])
+    for run in plan.work_for(["lava_regression"]):
+        if run.stage == "prepare":
+            finish(run)
     source = plan.cells["lava_regression"][0].runs[fold].candidates[0].setup["source"]
     return source.build(queries=queries, device=CPU, precision=None)

@@ -56,8 +56,8 @@ def test_the_guides_commands_and_code_run(project):
 
 def test_the_guides_other_tables_can_be_read(project):
     (example,) = examples("yaml")[1:]
-    in_time, folded = map(table_source, yaml.safe_load(example)["datasets"].values())
-    assert len(in_time.usable("test")) == 12 and len(folded.usable("test")) == 3
+    in_time, folded, gaps = map(table_source, yaml.safe_load(example)["datasets"].values())
+    assert len(in_time.usable("test")) == 12 and len(folded.usable("test")) == 3 == len(gaps.usable("test"))
 
 
 def test_odd_names_stay_text_and_break_no_command(project):
@@ -65,6 +65,7 @@ def test_odd_names_stay_text_and_break_no_command(project):
     frame = shops().replace({"s00": markup, "s01": formula, "Mon": formula})
     frame.rename(columns={"price": markup, "sales": formula}).to_csv(f"{markup}.csv")
     entry = {"kind": "table", "path": f"{markup}.csv", "task": "shop", "inputs": [markup, "day"], "outputs": [formula]}
+    entry |= {"folds": 1}
     config = {"datasets": dict.fromkeys(ODD_NAMES, entry), "lava": TINY["lava"] | {"methods": ["ridge"]}}
     assert "has no column 'store'" in project.snakemake(
         "lava_regression", config=config | {"datasets": {markup: entry | {"task": "store"}}}, succeeds=False

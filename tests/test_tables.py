@@ -12,7 +12,7 @@ import torch
 from checkouts import TINY_LAVA, TINY_TASML
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from own_data import SHOPS, built_table, planned, shops, table_source
+from own_data import SHOPS, built_table, planned, saved, shops, table_source
 from scipy import stats
 
 from metarepro.data.splits import TEST, TRAIN, VAL, folded_parts
@@ -33,11 +33,6 @@ def in_empty_folder(tmp_path, monkeypatch):
 def content(entry):
     table = table_source(entry).table
     return table.values.tolist(), [array.tolist() for array in table.segments], table.inputs, table.outputs
-
-
-def saved(frame, **changes):
-    frame.to_csv("shops.csv", index=False)
-    return SHOPS | changes
 
 
 def resaved(frame, path, separator=";", decimal=",", ending="\r\n", title=True, gap=""):
@@ -112,17 +107,20 @@ def edited(row, column, value):
             {},
             "a task needs 4 complete rows (3 shots and a query), and 'new' have as few as 1",
         ),
-        (shops(tasks=3), {}, "the val split gets none of the 3 tasks"),
+        (shops(tasks=3), {"folds": 1}, "the val split gets none of the 3 tasks"),
         (
             shops().assign(price=""),
             {},
             "no complete row among its 375. Leave out the columns with most gaps: price 375",
         ),
         (shops().assign(at="01/02/2024"), {"order": "at"}, "row 2, column 'at': '01/02/2024' is not a date like"),
-        (shops().assign(at=1), {"order": "at"}, "no task has 4 complete rows in the train period"),
+        (shops().assign(at=1), {"order": "at"}, "no task has 3 complete rows and then a later one in the train period"),
         (shops().assign(id=range(375)), {"inputs": ["id"], "categorical": ["id"]}, "'id' has over 200 categories"),
         (shops(), {"inputs": ["Sales"]}, "the output 'sales' is also the `task` or one of the `inputs`"),
-        (shops(), {"order": "price", "folds": 3}, "`order` and `folds` each decide the split"),
+        (shops(), {"split": "split.csv", "folds": 3}, "`split` and `folds` each decide the split"),
+        (shops(), {"order": "price", "folds": 3, "holdout": "time"}, "`folds` holds out tasks"),
+        (shops(), {"order": "random", "holdout": "time"}, "`holdout: time` needs `order`"),
+        (shops().assign(at=1), {"order": "at", "folds": 3}, "have no row that is later than their first 3"),
         (shops(), {"order": False}, "should be in quotes"),
         (shops(), {"flip": True}, "`kind: table` takes no `flip`"),
     ],
@@ -221,7 +219,7 @@ def test_a_table_too_large_to_encode_at_once_gives_the_same_tasks(monkeypatch):
 
 def test_a_changed_file_or_a_new_match_reruns_and_planning_needs_no_data():
     def runs():
-        return set(planned({"datasets": {"shops": SHOPS | {"path": "*.csv"}}}).pending)
+        return {run.key for run in planned({"datasets": {"shops": SHOPS | {"path": "*.csv"}}}).pending.values()}
 
     shops().to_csv("a.csv")
     first = runs()
@@ -239,7 +237,7 @@ def test_a_changed_file_or_a_new_match_reruns_and_planning_needs_no_data():
 
 
 def test_the_ridge_baselines_agree_with_least_squares():
-    source = table_source(saved(shops()), shots=5)
+    source = table_source(saved(shops(), folds=1), shots=5)
     tasks = source.build(torch.from_numpy(source.sample(stream(0), 1, "test")))
 
     def ridge(points, weights, penalty):
@@ -271,7 +269,7 @@ def test_the_table_holds_every_baseline_in_the_users_units_and_gains_over_the_be
     assert "Dropped 1 of 377 rows for missing values: price 1." in cavia["note"] and "'tiny'" in cavia["note"]
     assert "chosen on validation tasks from 2, 8, 32" in cavia["note"]
     ours, theirs = (
-        pd.concat(pd.read_csv(run.folder / run.product / "scores.csv") for run in runs).set_index("task")["value"]
+        pd.concat(pd.read_csv(run.folder / inner / "scores.csv") for run, inner in runs).set_index("task")["value"]
         for runs in (cell.test, cell.gains["gain"][1])
     )
     low, high = stats.ttest_rel(theirs[ours.index], ours).confidence_interval()
@@ -280,11 +278,11 @@ def test_the_table_holds_every_baseline_in_the_users_units_and_gains_over_the_be
 
 def test_test_tasks_decide_nothing():
     def choices(frame):
-        config = {"datasets": {"shops": saved(frame)}, "lava": TINY_LAVA | {"methods": ["cavia"], "seeds": 1}}
+        config = {"datasets": {"shops": saved(frame, folds=1)}, "lava": TINY_LAVA | {"methods": ["cavia"], "seeds": 1}}
         table = built_table(config, "lava_regression")
         return json.dumps([*table["note"], table["baseline"]["cavia"]]), table["mean"]["cavia"]
 
-    frame, source = shops(), table_source(saved(shops()))
+    frame, source = shops(), table_source(saved(shops(), folds=1))
     before = choices(frame)
     tested = np.repeat(source.parts == TEST, source.sizes)
     frame.loc[tested, "sales"] = 300 * frame["price"]

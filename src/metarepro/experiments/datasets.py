@@ -12,6 +12,8 @@ from metarepro.config.schema import Config
 from metarepro.data.catalogue import built_in_sets, own_kinds
 from metarepro.data.definition import BuiltIn, Dataset, Kind, Needs
 from metarepro.data.kinds.table import Entry as Table
+from metarepro.data.readers.table_rows import Layout
+from metarepro.experiments.task_counts import task_count
 from metarepro.registry import TaskFamily, family
 from metarepro.runs.data import CheckClasses, Download, Prepare, Simulate
 from metarepro.runs.features import DownloadBackbone, HubFeatures, TrainBackbone
@@ -23,6 +25,9 @@ from metarepro.store.runs import Run
 LARGEST_IMAGE = {"small": 64, "wrn_28_10": 84}
 LARGEST_HUB_IMAGE = 224
 MEASURED_CONTEXT = 8
+# One split tests a fifth of the tasks, and a fifth of this many rounds to 20.
+TASKS_FOR_ONE_SPLIT = 98
+DEFAULT_FOLDS = 5
 
 
 def file_name(name: str) -> str:
@@ -66,11 +71,24 @@ class Data:
         return Needs(self.name, tasml.ways, max(tasml.shots) + tasml.queries, shots, largest)
 
     @cached_property
+    def folds(self) -> int | None:
+        """Of a table. None stands for one split."""
+        table = self.table
+        if not (table and table.path) or table.split or table.holds_out_time or table.folds == 1:
+            return None
+        if table.folds:
+            return table.folds
+        source, least_rows = self.identify(table.path, True), table.least_rows(self.needs) or 1
+        tasks = task_count(source, Layout(**table.layout), least_rows, TASKS_FOR_ONE_SPLIT)
+        return min(tasks, DEFAULT_FOLDS) if tasks and 1 < tasks < TASKS_FOR_ONE_SPLIT else None
+
+    @cached_property
     def prepared(self) -> Prepare:
         settings: dict[str, Any] = {"sources": sources} if (sources := self.sources()) else {}
         if own := self.own:
             split = self.identify(own.split, False) if own.split else None
             settings |= {"split": split, "split_seed": self.config.split_seed} | own.settings(self.needs)
+            settings |= {"folds": self.folds} if self.table else {}
             side = settings.get("size") or self.needs.largest_image if self.store == "images" else 0
             reader = own_kinds()[own.kind][1].with_options(**settings)
             return Prepare(reader=reader, checks=own.checks(self.needs), dataset=self.label, memory=2000, side=side)
@@ -110,7 +128,9 @@ class Data:
         )
 
     def table_tasks(self, fold: int) -> Component:
-        factory = "WindowTasks" if self.table and self.table.order else "TableTasks"
+        assert self.table
+        of_new_tasks = "FirstRowsTasks" if self.table.is_ordered else "TableTasks"
+        factory = "WindowTasks" if self.table.holds_out_time else of_new_tasks
         return Component("metarepro.data.tasks.table", factory, {"store": self.prepared, "fold": fold})
 
     @cached_property
@@ -133,10 +153,12 @@ class Data:
     def notes(self) -> list[str | Run]:
         """What a reader of a table must know about this data."""
         if self.table:
-            return [*self.table.notes(), self.prepared]
+            folded = f"Under 20 tasks would test in one split, so `folds` is {self.folds}."
+            return [*self.table.notes(), *([folded] if self.folds and not self.table.folds else []), self.prepared]
         if self.name in self.names.regression:
             scaled = self.is_measured or self.names.families[self.name].simulated
-            return ["Errors are in units of each output's variance on the training tasks."] if scaled else []
+            units = ["Errors are in units of each output's variance on the training tasks."] if scaled else []
+            return [*units, *self.origin_notes]
         notes: list[str | Run] = [*self.origin_notes]
         features = self.config.features
         if self.hub_backbone:

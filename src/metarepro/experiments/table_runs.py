@@ -1,18 +1,31 @@
 """The runs that score methods and the simple baselines on a user's table, one for each fold."""
 
 from dataclasses import replace
+from functools import lru_cache
 
+from metarepro.data.stores.table import Table
+from metarepro.data.stores.table_sequences import require_no_sequence
 from metarepro.experiments.cells import Scores
+from metarepro.experiments.datasets import Data
 from metarepro.experiments.regression_runs import Trained
 from metarepro.runs.lava import OnTable, ScoreBaselines, ScoreTable
+from metarepro.store.index import Store
 
 BASELINES = ["support_mean", "per_task_ridge", "pooled_linear", "pooled_mlp", "pooled_offset"]
 IGNORES_SUPPORT = "no_adaptation"
 
 
+@lru_cache(maxsize=1)
+def require_order_if_stored(data: Data, store: Store) -> None:
+    """Preparing a table asks for `order`. One that `order: random` or an earlier release prepared must ask as well."""
+    if data.table and not data.table.order:
+        for piece in store.stored(data.prepared)[0]:
+            require_no_sequence(Table(piece.folder, 0))
+
+
 def folds_of(trained: Trained) -> list[Trained]:
-    folds = trained.data.table and trained.data.table.folds
-    return [replace(trained, fold=fold) for fold in range(folds or 1)]
+    require_order_if_stored(trained.data, trained.study.store)
+    return [replace(trained, fold=fold) for fold in range(trained.data.folds or 1)]
 
 
 def scoring(stage: type[OnTable], options: list[Trained], descriptions: list[str], split: str) -> OnTable:
@@ -28,9 +41,7 @@ def scoring(stage: type[OnTable], options: list[Trained], descriptions: list[str
 
 
 def method_scores(trained: Trained, split: str) -> list[Scores]:
-    sizes = [str(option.lava.context) for option in trained.alternatives()]
-    notes = [f"Context size {size}, chosen on validation tasks from {', '.join(sizes)}." for size in sizes]
-    notes = notes if len(sizes) > 1 else [""]
+    notes = list(trained.trials())
     return [Scores(scoring(ScoreTable, fold.alternatives(), notes, split)) for fold in folds_of(trained)]
 
 

@@ -5,7 +5,8 @@ Raise one when a change moves its numbers, and say so in the changelog: every ru
 """
 
 REVISIONS: dict[str, int] = {
-    "platipus": 2,
     "embeddings": 2,
     "images": 2,
+    "platipus": 2,
+    "table": 2,
 }

@@ -29,7 +29,11 @@ ARCHIVE = Published(
     "b04da438b2f331ac0ffd45aebdfec0d20d2367feb5f6948c4b1f7ce1191e33c4",
     "PRSA",
 )
-DATASETS = {"air_quality": BuiltIn("windows", (ARCHIVE,))}
+SUPPORT_NOTE = (
+    "Support: random hours of a window at one station, whose other hours are the queries. "
+    "So the errors are for filling gaps, not for forecasting."
+)
+DATASETS = {"air_quality": BuiltIn("windows", (ARCHIVE,), note=SUPPORT_NOTE)}
 
 
 def station_files(source: Path) -> Iterator[tuple[str, bytes]]:

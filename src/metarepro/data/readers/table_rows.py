@@ -14,6 +14,7 @@ from metarepro.data.readers.spelling import Spelling, first, is_empty, without_e
 from metarepro.errors import InputError
 
 MOST_ROWS = 100_000_000
+FILE_ORDER = ["rows"]
 
 
 @dataclass
@@ -31,8 +32,12 @@ class Layout:
     similar_names: str | None = None
 
     @property
+    def time_columns(self) -> list[str]:
+        return [] if self.order == FILE_ORDER else self.order
+
+    @property
     def names(self) -> list[str]:
-        return [self.task, *self.inputs, *self.outputs, *self.order]
+        return [self.task, *self.inputs, *self.outputs, *self.time_columns]
 
 
 def refuse_doubtful_tasks(cells: Cells, spelling: Spelling) -> None:
@@ -47,11 +52,11 @@ class Rows:
     """`kept` are the numbers of the complete rows; `tasks` and `times` have an entry for each of them."""
 
     def __init__(self, sheets: Iterable[Sheet], layout: Layout, source: str, scratch: Path) -> None:
-        self.layout, self.source = layout, source
+        self.layout, self.source, timed = layout, source, len(layout.time_columns)
         kinds = [["name"], *(["name"] if name in layout.categorical else ["number", "name"] for name in layout.inputs)]
-        kinds += [["number"]] * len(layout.outputs) + [["number", "date"]] * len(layout.order)
+        kinds += [["number"]] * len(layout.outputs) + [["number", "date"]] * timed
         gathered = [Gathered(name, kinds[index], scratch / str(index)) for index, name in enumerate(layout.names)]
-        task, self.columns = gathered[0], gathered[1 : len(gathered) - len(layout.order)]
+        task, self.columns = gathered[0], gathered[1 : len(gathered) - timed]
         self.count = 0
         for sheet in sheets:
             self.gather(sheet, gathered)
@@ -59,7 +64,7 @@ class Rows:
         self.kept = self.complete(gathered)
         self.task_names, places = task.vocabulary.in_order(layout.similar_names, f"In {source}, '{task.name}'")
         self.tasks = places[task.values()[self.kept].astype(np.int32)]
-        self.times = self.ranks(gathered[len(gathered) - len(layout.order) :]) if layout.order else None
+        self.times = self.ranks(gathered[-timed:]) if timed else None
         self.select(np.lexsort([self.tasks] if self.times is None else [self.times, self.tasks]))
 
     def gather(self, sheet: Sheet, gathered: list[Gathered]) -> None:
@@ -108,6 +113,15 @@ class Rows:
             ranks += np.searchsorted(distinct, values)
             ranks = np.searchsorted(np.unique(ranks), ranks)
         return ranks.astype(np.int32)
+
+    def time_by_place(self) -> None:
+        """A file may list one task after another, so a row's time is how far through its own task it comes."""
+        sizes = np.bincount(self.tasks)
+        places = np.arange(len(self.tasks))
+        places -= (np.cumsum(sizes) - sizes)[self.tasks]
+        places *= sizes.max()
+        places //= sizes[self.tasks]
+        self.times = places.astype(np.int32)
 
     def select(self, which: np.ndarray) -> None:
         self.kept, self.tasks = self.kept[which], self.tasks[which]

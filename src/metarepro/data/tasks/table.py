@@ -1,6 +1,7 @@
 """Few-shot regression tasks from a user's table. A recipe has one column, of row numbers."""
 
 from collections import defaultdict
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,8 @@ import torch
 from torch import Tensor
 
 from metarepro.data.stores.labelled import SPLITS
-from metarepro.data.stores.table import Table
+from metarepro.data.stores.table import STRETCHES_OF_TIME, Table
+from metarepro.data.stores.table_windows import Supports
 from metarepro.data.tasks.encoder import Encoder
 from metarepro.data.tasks.source import TaskSource
 from metarepro.randomness import distinct, stream
@@ -17,7 +19,6 @@ from metarepro.tensors import Points, Tasks
 # These bound the cost of scoring large tasks. Beyond them, a task's error no longer moves.
 MOST_QUERIES = 1000
 MOST_EPISODES_A_TASK = 50
-STRETCHES_OF_TIME = 20
 # Encoding a batch takes about as long as training on it, so a table up to this size is encoded once.
 MOST_ENCODED_NUMBERS = 2**25
 
@@ -26,6 +27,7 @@ class TableTasks(TaskSource):
     """A support is drawn at random from a task's rows, and the rest are its queries."""
 
     metric = "mse"
+    in_periods = False
 
     def __init__(
         self,
@@ -38,9 +40,9 @@ class TableTasks(TaskSource):
         precision: torch.dtype | None,
     ) -> None:
         self.table = table = Table(store, fold)
-        table.segments.require_episodes(shots, table.task_names, table.source, ordered=table.times is not None)
+        table.segments.require_episodes(shots, table.task_names, table.source, table.times, self.in_periods)
         self.starts, self.sizes, self.tasks, parts = table.segments
-        self.parts = parts[fold]
+        self.fold, self.parts, self.ends = fold, parts[fold], self.starts + self.sizes
         self.values = torch.from_numpy(table.values).to(device)
         self.encoder = Encoder([*table.inputs, *table.outputs], device)
         self.inputs, self.outputs = self.encoder.width - len(table.outputs), len(table.outputs)
@@ -112,41 +114,92 @@ class TableTasks(TaskSource):
         return ((prediction - y).square().mean(-2) * self.variances).mean(-1)
 
 
-class WindowTasks(TableTasks):
-    """A task is a window of consecutive rows. The first are its support, so no query sees a later label."""
+class OrderedTasks(TableTasks):
+    """A support is consecutive rows, and is known by its last. Every query has a later time than that row."""
+
+    @cached_property
+    def supports(self) -> Supports:
+        assert self.table.times is not None
+        return self.table.segments.supports(self.table.times, self.support_size, self.fold)
+
+    def usable(self, split: str) -> np.ndarray:
+        return np.flatnonzero((self.parts == SPLITS.index(split)) & (self.supports.counts > 0))
+
+    def joined(self, last: np.ndarray, queries: np.ndarray) -> np.ndarray:
+        support = last[..., None] + np.arange(1 - self.support_size, 1)
+        return np.concatenate([support, queries], axis=-1, dtype=np.int32)
+
+
+class FirstRowsTasks(OrderedTasks):
+    """A held-out task is predicted from its first rows, and any later row may be a query."""
 
     def sample(self, rng: np.random.Generator, count: int, split: str) -> np.ndarray:
-        segments, shots = self.usable(split), self.support_size
-        windows = self.sizes[segments] - shots
-        chosen = rng.choice(segments, count, p=windows / windows.sum())
-        offsets = rng.integers(self.sizes[chosen] - shots)
+        chosen = rng.choice(self.usable(split), count)
+        last = self.supports.first_ends[chosen]
+        if split == "train":
+            # With one support for each task, a network would learn the training tasks by heart.
+            last = last + rng.integers(self.supports.counts[chosen])
+        later = self.supports.ties.first_after(last)
+        queries = rng.integers(later[:, None], self.ends[chosen, None], (count, self.query_size))
+        return self.joined(last, queries)[..., None]
+
+    def episode(self, last: np.ndarray) -> np.ndarray:
+        """With all later rows, or as many as are allowed, spread evenly."""
+        (later,), end = self.supports.ties.first_after(last[None]), self.ends[self.segment_of(last)]
+        count = min(end - later, MOST_QUERIES)
+        return self.joined(last, later + np.arange(count) * (end - later) // count)
+
+    def with_all_queries(self, recipe: np.ndarray) -> np.ndarray:
+        return self.episode(recipe[self.support_size - 1, 0])[:, None]
+
+    def episodes(self, rng: np.random.Generator, count: int, split: str) -> list[np.ndarray]:
+        """One for each task, which has no other first rows."""
+        return list(map(self.episode, self.supports.first_ends[self.usable(split)]))
+
+
+class WindowTasks(OrderedTasks):
+    """A task is a window: a support, and the rows that come next in one period."""
+
+    in_periods = True
+
+    def sample(self, rng: np.random.Generator, count: int, split: str) -> np.ndarray:
+        segments, supports = self.usable(split), self.supports
+        chosen = rng.choice(segments, count, p=supports.counts[segments] / supports.counts[segments].sum())
+        last = supports.first_ends[chosen] + rng.integers(supports.counts[chosen])
+        later = supports.ties.first_after(last)
         # A window that meets the end of its period repeats its queries.
-        queries = shots + np.arange(self.query_size) % (self.sizes[chosen] - offsets - shots)[:, None]
-        rows = np.hstack([np.broadcast_to(np.arange(shots), (count, shots)), queries])
-        return ((self.starts[chosen] + offsets)[:, None] + rows)[..., None].astype(np.int32)
+        queries = later[:, None] + np.arange(self.query_size) % (self.ends[chosen] - later)[:, None]
+        return self.joined(last, queries)[..., None]
 
     def with_all_queries(self, recipe: np.ndarray) -> np.ndarray:
         return np.unique(recipe, axis=0)
 
     def episodes(self, rng: np.random.Generator, count: int, split: str) -> list[np.ndarray]:
         """Windows in which each row is a query once; at most `count` of them, spread evenly."""
-        segments, length = self.usable(split), self.support_size + self.query_size
-        windows = [
-            (first, min(first + length, end))
-            for start, end in zip(self.starts[segments], (self.starts + self.sizes)[segments], strict=True)
-            for first in range(start, end - self.support_size, self.query_size)
+        segments, supports = self.usable(split), self.supports
+        each = -(-supports.counts[segments] // self.query_size)
+        steps = np.arange(each.sum()) - np.repeat(np.cumsum(each) - each, each)
+        last = supports.first_ends[segments].repeat(each) + steps * self.query_size
+        # A window's queries stop where the next one's begin, so rows of one time stay together.
+        later = supports.ties.first_after(last)
+        stops = supports.ties.first_after(np.minimum(last + self.query_size, self.ends[segments].repeat(each) - 1))
+        stops = np.minimum(stops, later + max(self.query_size, MOST_QUERIES))
+        windows = np.flatnonzero(later < stops)
+        return [
+            self.joined(last[window], np.arange(later[window], stops[window]))
+            for window in windows[np.unique(np.arange(count) * len(windows) // count)]
         ]
-        return [np.arange(*windows[index]) for index in np.unique(np.arange(count) * len(windows) // count)]
 
     def units(self, recipes: np.ndarray) -> np.ndarray:
         """Windows of one task are alike, and so are windows of one time. Few tasks are told apart by time instead."""
-        times, first = self.table.times, recipes[:, 0, 0]
+        times, segments, first = self.table.times, self.table.segments, recipes[:, 0, 0]
         assert times is not None
-        period = np.flatnonzero(self.parts == self.parts[self.segment_of(first[0])])
-        if len(period) >= STRETCHES_OF_TIME:
+        part = self.parts[self.segment_of(first[0])]
+        is_short = self.supports.reach_back or segments.has_short_test_period(times)
+        if is_short or (self.parts == part).sum() >= STRETCHES_OF_TIME:
             return super().units(recipes)
-        begin, end = int(times[self.starts[period]].min()), int(times[(self.starts + self.sizes - 1)[period]].max())
-        return np.asarray((times[first].astype(np.int64) - begin) * STRETCHES_OF_TIME // (end + 1 - begin))
+        begin, end = segments.span(times, part)
+        return np.asarray((times[first].astype(np.int64) - begin) * STRETCHES_OF_TIME // (end - begin))
 
     def training_rows(self) -> tuple[np.ndarray, np.ndarray]:
         rows, _ = super().training_rows()
