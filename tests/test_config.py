@@ -85,7 +85,10 @@ def test_a_count_is_the_same_however_it_is_spelled(steps, spelling):
             {"lava": {"options": {"maml": {"inner_steps": "0"}}}},
             "lava.options.maml.inner_steps: Input should be greater",
         ),
-        ({"datasets": {"birds": {"path": "birds"}}}, "datasets.birds: your own data needs `kind: images`"),
+        (
+            {"datasets": {"birds": {"path": "birds"}}},
+            "datasets.birds: your own data needs `kind: embeddings`, `kind: images`",
+        ),
         ({"datasets": {"birds": {"kind": "images", "path": "nowhere"}}}, "nowhere does not exist"),
         ({"extends": "papers"}, "Did you mean 'paper'?"),
         ({"name": "../up"}, "name: '../up' is not allowed"),

@@ -144,6 +144,7 @@ def test_one_bad_model_takes_no_other_with_it_and_a_damaged_one_is_written_again
     stamps = {path: path.stat().st_mtime_ns for path in models.iterdir()}
     content = (lava := models / "sine-lava-5shot.safetensors").read_bytes()
     half_zeros(lava)
+    shutil.rmtree(checkout.folder / ".snakemake")
     output = checkout.snakemake(str(lava.relative_to(checkout.folder)), config=config)
     assert "sine-lava-5shot.safetensors is damaged" in output and lava.read_bytes() == content
     assert [path for path, stamp in stamps.items() if path.stat().st_mtime_ns != stamp] == [lava]

@@ -163,5 +163,6 @@ def test_nothing_old_looks_current(checkout, monkeypatch):
     checkout.snakemake("-n", "all", config=config)
     assert files() == everything
     checkout.snakemake("results/mine/tables/lava_regression.csv", config=config)
-    assert files() == {"lava_regression.csv", ridge.name, "mixture-no_adaptation-5shot.safetensors"}
-    assert files("results/mine/outdated") == everything - files() | {"lava_regression.csv"}
+    table = {"lava_regression.csv", "lava_regression.scores.parquet"}
+    assert files() == table | {ridge.name, "mixture-no_adaptation-5shot.safetensors"}
+    assert files("results/mine/outdated") == everything - files() | table

@@ -40,7 +40,7 @@ def test_the_documented_sweeps_run_and_share_cells_with_the_built_in_targets(che
     damping, crossed = checkout.table("damping").set_index("lava.options.lava.damping"), checkout.table("m_by_beta")
     assert damping["mean"][0.1] == checkout.table("lava_sine")["mean"].item()
     assert damping["mean"].is_unique and damping["validation"].is_unique and damping["paper"].isna().all()
-    assert crossed[["tasml.top_m", "tasml.beta"]].to_numpy().tolist() == [
+    assert sorted(crossed[["tasml.top_m", "tasml.beta"]].to_numpy().tolist()) == [
         [top_m, beta] for top_m in (100, 500) for beta in ("[1, 1]", "[1, 2]")
     ]
     assert crossed["mean"][0] == checkout.table("tasml_top_m")["mean"].item() and crossed["validation"].notna().all()

@@ -32,6 +32,7 @@ rule save_models:
 rule model:
     """One model file, asked for by its path."""
     input:
+        listed=outputs.manifest(MODELS),
         saved=job_of_model,
     output:
         touch(update(f"{RESULTS}/models/{{model}}.safetensors")),

@@ -55,6 +55,10 @@ class Outputs:
     def write_manifests(self) -> None:
         for name, content in self.manifests.items():
             write_if_changed(self.manifest(name), json.dumps(content, indent=1))
+        for goal, runs in self.plan.goals.items():
+            # Snakemake would not run a missing job for the sake of an output that exists.
+            if self.plan.makers(runs):
+                self.manifest(MODELS if goal == "models" else goal).touch()
 
     def files(self, target: str, typeset: bool = True) -> list[Path]:
         figures = [self.folder / "figures" / f"{target}.{suffix}" for suffix in ("pdf", "png")]
