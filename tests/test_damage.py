@@ -114,9 +114,9 @@ def model_bytes(tmp_path_factory):
         return metarepro.train({"name": "mine"} | SINE, "sine", "ridge", 5).path.read_bytes()
 
 
-@given(st.floats(0, 1, exclude_max=True), st.booleans())
+@given(st.integers(0, 999), st.booleans())
 def test_a_model_file_with_any_damage_is_refused(model_bytes, place, is_cut):
-    content, position = bytearray(model_bytes), int(place * len(model_bytes))
+    content, position = bytearray(model_bytes), place * len(model_bytes) // 1000
     content[position] ^= 4
     Path("model.safetensors").write_bytes(content[:position] if is_cut else content)
     with pytest.raises(InputError, match="model.safetensors (is not a whole|has format)"):

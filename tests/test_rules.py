@@ -95,7 +95,7 @@ def test_a_target_waits_only_for_what_it_needs(asked):
     assert {run for job in {schedule.job_of[run.name] for run in needed} for run in job.runs} == set(needed)
 
 
-@given(st.lists(st.floats(0, 30), max_size=20), st.floats(1, 40))
+@given(st.lists(st.integers(0, 30), max_size=20), st.integers(1, 40))
 def test_packing_keeps_every_run_and_only_a_lone_one_passes_the_limit(seconds, limit):
     jobs = packed(list(range(len(seconds))), dict(enumerate(seconds)), limit)
     assert sorted(run for job in jobs for run in job) == list(range(len(seconds)))

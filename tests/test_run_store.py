@@ -121,7 +121,7 @@ def test_a_revision_is_announced_and_cannot_be_declared_harmless(source, monkeyp
     built(config, "lava_sine")
     monkeypatch.setitem(REVISIONS, "score", 99)
     plan = planned(config)
-    assert code_notice(plan, plan.pending.values())[1:] == [
+    assert code_notice(plan.store, plan.pending.values())[1:] == [
         "This release changes the numbers of score: see the changelog."
     ]
     with pytest.raises(InputError, match="No finished run"):

@@ -96,7 +96,7 @@ def test_a_plugins_runs_wait_for_its_config_and_an_edit_can_be_declared_harmless
         file.write("EDITED = 1\n")
     forget_code()
     plan = planned(config)
-    assert to_make(config) and "harmless earlier-edits" in code_notice(plan, plan.pending.values())[-1]
+    assert to_make(config) and "harmless earlier-edits" in code_notice(plan.store, plan.pending.values())[-1]
     harmless.main(["earlier-edits", "--configfile", "own.yaml"])
     assert not to_make(config)
 

@@ -38,7 +38,7 @@ def main(arguments: list[str]) -> None:
     require("plan", targets, ["all", *plan.goals])
     work = plan.work_for(plan.goals if "all" in targets or not targets else targets)
     pending = [run for run in work if not isinstance(run, SaveModel)]
-    if notices := damage_notice(plan) + code_notice(plan, pending):
+    if notices := damage_notice(plan) + code_notice(plan.store, pending):
         print(*notices, "", sep="\n")
     if not pending:
         print("Every run is finished. At most, tables, figures and model files would be written again.")

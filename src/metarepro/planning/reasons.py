@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from metarepro.planning.plan import Plan
 from metarepro.store.code import source_file
+from metarepro.store.index import Store
 from metarepro.store.records import Record, read_record
 from metarepro.store.runs import Code, Run
 
@@ -42,8 +43,8 @@ def duration(seconds: float) -> str:
     return f"{seconds / 3600:,.1f} hours" if seconds >= 360 else f"{seconds / 3600:.2f} hours ({seconds:.0f} s)"
 
 
-def code_notice(plan: Plan, work: Iterable[Run]) -> list[str]:
-    changes = [change_since(record, run) for run in work for record in plan.store.of_other_code(run)[:1]]
+def code_notice(store: Store, work: Iterable[Run]) -> list[str]:
+    changes = [change_since(record, run) for run in work for record in store.of_other_code(run)[:1]]
     if not (records := {change.record for change in changes}):
         return []
     seconds = sum(record["seconds"] for record in records)

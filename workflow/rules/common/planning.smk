@@ -60,7 +60,7 @@ def schedule():
     cards = (",".join(slots) or "any") if is_local else "scheduler"
     found = Schedule(final_outputs().plan, list(map(str, asked)), cores, cards, TOKEN)
     work = [run for job in found.jobs.values() for run in job.runs]
-    for line in damage_notice(found.plan) + code_notice(found.plan, work):
+    for line in damage_notice(found.plan) + code_notice(found.plan.store, work):
         logger.warning(line)
     return found
 
