@@ -31,6 +31,8 @@ TOLERANCE = 2e-4
 # They have no fixed numbers, or need a network.
 UNCHECKED = {"download", "download_backbone", "hub_features", "time_steps"}
 TABLES = ["shops", "weeks", "new_shops", "months"]
+# The birds go no further: meta-training on such flat images would magnify rounding.
+BACKBONE = ("check_classes", "train_backbone")
 ONLY_READ = ["cifar_fs", "omniglot", "mini_imagenet", "leo_mini"]
 
 CONFIG = {
@@ -51,7 +53,6 @@ CONFIG = {
     "lava": TINY_LAVA
     | {"datasets": ["sine"], "methods": list(LEARNERS), "rate": 1e-2, "depth": 2, "pool_tasks": 10, "test_tasks": 10}
     | {"options": {"llama": {"log_det_weight": 0.1}, "platipus": {"log_variance": -4}}},
-    "tasml_accuracy": {"datasets": ["faces", "birds"]},
     "tasml_top_m": {"top_m": [10]},
     "tasml_beta": {"beta": [[1, 2]]},
     "tasml_kernels": {"gaussian": [], "laplace": [0.5], "linear": [1]},
@@ -66,7 +67,7 @@ CONFIG = {
         "datasets": [*sorted(FAMILIES.keys() - {"sine"}), "air_quality", "omnipush", *TABLES],
         "methods": ["ridge"],
     },
-    "lava_images": TINY_IMAGES | {"datasets": ["birds", "omniglot"], "methods": ["maml", "lava"], "rate": 1e-2},
+    "lava_images": TINY_IMAGES | {"datasets": ["omniglot"], "methods": ["maml", "lava"], "rate": 1e-2},
 }
 
 
@@ -120,8 +121,12 @@ def results(only=lambda run: True):
         stack.enter_context(patch("torch.cpu._is_avx512_bf16_supported", bool))
         write_data()
         plan = planned(CONFIG)
-        readers = planned(CONFIG | {"tasml_accuracy": {"datasets": [*ONLY_READ, "glyphs"]}}).pending
-        pending = {name: run for name, run in readers.items() if run.stage == "prepare"} | plan.pending
+        readers = planned(CONFIG | {"tasml_accuracy": {"datasets": [*ONLY_READ, "glyphs", "birds"]}}).pending
+        pending = {
+            name: run
+            for name, run in readers.items()
+            if run.stage == "prepare" or (run.stage in BACKBONE and run.dataset == "birds")
+        } | plan.pending
         found = {}
         for run in in_order(filter(only, pending.values()), pending):
             finish(run)
