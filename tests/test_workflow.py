@@ -97,7 +97,13 @@ def test_real_cifar_images_and_a_split_file_give_tasml_accuracy(checkout, real_d
         "datasets": {"cifar": images | {"split": str(real_data / "cifar-fs-split.csv")}},
         "features": {"width": 16, "epochs": 3},
         "tasml": TINY_TASML
-        | {"shots": [5], "targets": 12, "shards": 2, "candidates": [{"centre": True, "nearest": True}]},
+        | {
+            "shots": [5],
+            "targets": 12,
+            "shards": 2,
+            "tuning_targets": 1,
+            "candidates": [{"centre": True, "nearest": True}],
+        },
     }
     assert "cifar: 64 train, 16 val, 20 test classes" in checkout.snakemake("tasml_accuracy", config=config)
     table = checkout.table("tasml_accuracy").set_index("method")

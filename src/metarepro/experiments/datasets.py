@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any
 
@@ -49,6 +49,8 @@ class Data:
         self.definition: BuiltIn | None = built_in_sets().get(self.built_in or "", [None])[0]
         self.store = getattr(self.own or self.definition, "store", None)
         self.label = file_name(name)
+        # Thousands of runs read them, and a key is computed once for each object.
+        self.embeddings = cache(self.embedded)
         self.is_measured = self.store in ("table", "windows", "pool")
 
     def sources(self) -> list[Run | DataFile]:
@@ -110,7 +112,7 @@ class Data:
             repository=features.backbone, commit=pinned_commit(features.backbone, features.revision)
         )
 
-    def embeddings(self, seed: int) -> Run:
+    def embedded(self, seed: int) -> Run:
         if self.store == "embeddings":
             return self.prepared
         features, checked = self.config.features, self.checked_classes(self.needs.ways, self.needs.rows)

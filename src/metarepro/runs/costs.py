@@ -4,6 +4,8 @@ from metarepro.runs.data import Prepare
 from metarepro.runs.setup import Setup
 
 COMPILE_SECONDS = 30
+# From this many steps a CPU compiles them. Below, each also costs this many seconds of Python.
+COMPILED_STEPS, EAGER_SECONDS = 2000, 0.008
 # A step's cost beside that of one gradient step on a context.
 HEAVIER = {"bmaml": 8, "platipus": 7, "meta_mix": 2.5, "meta_sgd": 2}
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from metarepro.runs.costs import COMPILE_SECONDS, task_seconds, training_memory_mb
+from metarepro.runs.costs import COMPILE_SECONDS, COMPILED_STEPS, task_seconds, training_memory_mb
 from metarepro.runs.setup import Setup
 from metarepro.runs.training import Training, shots_word, span
 from metarepro.store.runs import Run, unkeyed, words
@@ -131,7 +131,7 @@ class TimeSteps(Run):
 
     def seconds(self, gpu: bool) -> float:
         tasks = (TIMED_ROUNDS + 1) * self.steps_a_round * self.batch * len(self.seeds)
-        compiling = COMPILE_SECONDS / 3 * (self.steps > 2000)
+        compiling = COMPILE_SECONDS / 3 * (self.steps >= COMPILED_STEPS)
         return 1 + sum(compiling + tasks * task_seconds(setup, gpu) for _, setup in self.contenders)
 
     def uses_gpu(self) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cache
 
 from metarepro.component import Component
 from metarepro.runs.costs import task_seconds
@@ -16,7 +17,8 @@ LARGE_BANK = 10_000
 BANK_FILE = "train.npy"
 
 
-def tagged(tag: object, targets: Iterable[int]) -> tuple[str, ...]:
+@cache
+def tagged(tag: int | str, targets: range | tuple[int, ...]) -> tuple[str, ...]:
     """Items such as 'test 000007', which sort in order."""
     return tuple(f"{tag} {target:06}" for target in targets)
 

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from metarepro.runs.costs import COMPILE_SECONDS, task_seconds, training_memory_mb
+from metarepro.runs.costs import COMPILE_SECONDS, COMPILED_STEPS, EAGER_SECONDS, task_seconds, training_memory_mb
 from metarepro.runs.setup import Optimiser, Setup, Validation
 from metarepro.store.runs import Run, unkeyed, words
 
@@ -37,7 +37,8 @@ class Training(Run):
 
     def seconds(self, gpu: bool) -> float:
         tasks = self.steps * self.batch * len(self.covers)
-        return 1 + COMPILE_SECONDS * (self.steps > 2000) + tasks * task_seconds(self.setup, gpu)
+        overhead = COMPILE_SECONDS if self.steps >= COMPILED_STEPS else self.steps * EAGER_SECONDS
+        return 1 + overhead + tasks * task_seconds(self.setup, gpu)
 
     def memory_mb(self) -> int:
         return training_memory_mb(self.setup)

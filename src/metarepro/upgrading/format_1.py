@@ -115,9 +115,9 @@ class Translation:
             return self.earlier(value)["settings_key"]
         return value
 
-    def targets(self, bank: str, split: str) -> list[int]:
+    def targets(self, bank: str, split: str) -> tuple[int, ...]:
         index, count = self.old["settings"].get("shard", (0, 1))
-        return [one for one in range(self.earlier(bank)["was"]["targets"][split]) if one // 10 % count == index]
+        return tuple(one for one in range(self.earlier(bank)["was"]["targets"][split]) if one // 10 % count == index)
 
     def reshaped(self, new: dict[str, Any]) -> dict[str, Any]:
         old = self.old["settings"]

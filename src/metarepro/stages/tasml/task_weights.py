@@ -30,7 +30,7 @@ def task_weights(run: TaskWeights) -> None:
 
 
 def weights_of(run: TaskWeights, split: str, target: int) -> np.ndarray:
-    (item,) = tagged(split, [target])
+    (item,) = tagged(split, (target,))
     piece = run.piece_with(item)
     row = targets_tagged(split, piece.holds).index(target)
     return np.asarray(np.load(piece.folder / f"{split}.npy", mmap_mode="r")[row])
