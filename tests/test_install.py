@@ -60,8 +60,11 @@ def test_the_wheel_finds_its_presets_and_profiles(installed, tmp_path):
 
 def test_the_documented_module_builds_a_table(tmp_path):
     example = (ROOT / "docs/extending.md").read_text().split("```snakemake\n")[1].split("```")[0]
-    (tmp_path / "Snakefile").write_text(example)
+    own = 'rule all:\n    input: "results/mine/tables/lava_regression.csv"\n'
+    (tmp_path / "Snakefile").write_text(example.replace("use rule *", own + "\nuse rule *"))
     (tmp_path / "mine.yaml").write_text(yaml.safe_dump({"name": "mine"} | SMALL))
+    run(sys.executable, "-m", "snakemake", "--cores", "2", "all", folder=tmp_path)
+    assert len(list(tmp_path.glob("results/runs/meta_train-*"))) == 2, "only what its own `all` needs"
     run(sys.executable, "-m", "snakemake", "--cores", "2", "meta_lava_regression", folder=tmp_path)
     table = pd.read_csv(tmp_path / "results/mine/tables/lava_regression.csv")
     assert table["method"].tolist() == ["cavia", "no_adaptation"] and table["mean"].notna().all()

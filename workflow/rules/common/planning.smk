@@ -56,6 +56,9 @@ def final_outputs():
 def schedule():
     request, is_local = workflow.dag_settings, workflow.local_exec and not (workflow.dryrun and HAS_GPU and not slots)
     asked = [*(request.targets or ["all"]), *request.forcerun, *request.until, *request.omit_from]
+    asked += getattr(workflow.scheduling_settings, "prioritytargets", [])
+    # Another workflow's `all` need not be ours.
+    asked += ["any goal"] * IS_MODULE
     cores = min(len(slots) or workflow.resource_settings.cores or 1, os.cpu_count()) if is_local else None
     cards = (",".join(slots) or "any") if is_local else "scheduler"
     found = Schedule(final_outputs().plan, list(map(str, asked)), cores, cards, TOKEN)
