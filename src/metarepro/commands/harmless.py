@@ -13,7 +13,7 @@ from metarepro.store.runs import Run, with_upstream
 def redone_for(sources: list[str], plan: Plan) -> list[tuple[Run, Change]]:
     """The finished runs that only edits to `sources` keep the config from using."""
     declared, found = {Path(source).resolve() for source in sources}, []
-    for run in with_upstream(run for runs in plan.goals.values() for run in runs):
+    for run in with_upstream(plan.wanted()):
         missing = set(plan.store.stored(run)[1])
         for change in (change_since(record, run) for record in plan.store.of_other_code(run)):
             files = {Path(file_of(module)).resolve() for module in change.edited}

@@ -22,7 +22,7 @@ from metarepro.store.runs import RUNS, with_upstream
 
 def used_by(plan: Plan) -> set[str]:
     """Finished or not, however far upstream."""
-    wanted = [run for runs in plan.goals.values() for run in runs]
+    wanted = plan.wanted()
     stored = (piece for run in with_upstream(wanted) for piece in plan.store.stored(run)[0])
     return {*plan.pending, *(piece.name for piece in stored), *(piece.name for run in wanted for piece in run.pieces)}
 

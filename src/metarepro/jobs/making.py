@@ -14,7 +14,7 @@ from metarepro.runs.saving import SaveModel
 from metarepro.store.checkpoint_file import CHECKPOINT_FILE, read_checkpoint
 from metarepro.store.identity import unchanged
 from metarepro.store.locks import RUN_LOCK, locked
-from metarepro.store.records import Record, outputs_in, read_record, write_record
+from metarepro.store.records import Record, is_finished, outputs_in, read_record, write_record
 from metarepro.store.runs import RECORD, Run
 
 Stage = Callable[[Any], None]
@@ -65,8 +65,7 @@ def finish(run: Run, stage: Stage | None = None, job: str = "") -> None:
         log.info("waiting for another process that is carrying out this run")
         lock = locked(folder / RUN_LOCK, wait=True)
     with lock:  # type: ignore[union-attr]
-        record = read_record(run.record_path)
-        if record and record.fits(run) and not record.damage:
+        if is_finished(run):
             return
         if run.record_path.exists() and not isinstance(run, SaveModel):
             empty(folder)

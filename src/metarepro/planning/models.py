@@ -106,11 +106,6 @@ def models_of(study: Study) -> dict[Path, SaveModel]:
     return models
 
 
-def is_saved(model: SaveModel) -> bool:
-    record = read_record(model.record_path)
-    return bool(record and record.fits(model) and not record.damage)
-
-
 def is_another_model(model: SaveModel) -> bool:
     """Whether the workflow has saved a model of other settings under this one's name, to go with its tables."""
     record = read_record(model.record_path)

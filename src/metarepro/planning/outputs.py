@@ -12,7 +12,7 @@ from metarepro.planning.plan import Plan
 from metarepro.store.code import fingerprint
 from metarepro.store.files import read_json, write_if_changed
 from metarepro.store.identity import digest
-from metarepro.store.records import read_record
+from metarepro.store.records import is_finished, read_record
 from metarepro.targets.catalogue import MODULES, TARGETS
 
 MANIFESTS = ".manifests"
@@ -73,11 +73,11 @@ class Outputs:
         if remade or built != present:
             yield self.folder / "report.html"
         for path in (self.folder / "models").glob("*-*shot.safetensors"):
-            if not (model := self.plan.models.get(path)):
-                yield path
-            elif record := read_record(model.record_path):
-                yield from [] if record.fits(model) and not record.damage else [path]
-            elif self.plan.makers(model.upstream):
+            model = self.plan.models.get(path)
+            # A file of format 1 has no record, and stays while the runs behind its name are finished.
+            if not model or (
+                not is_finished(model) and (read_record(model.record_path) or self.plan.makers(model.upstream))
+            ):
                 yield path
 
     def begin(self) -> list[Path]:
@@ -87,7 +87,7 @@ class Outputs:
         for path in moved:
             (aside := self.folder / OUTDATED / path.relative_to(self.folder)).parent.mkdir(parents=True, exist_ok=True)
             path.replace(aside)
-        runs = [*(run for runs in self.plan.goals.values() for run in runs), *self.plan.pending.values()]
+        runs = [*self.plan.wanted(), *self.plan.pending.values()]
         used = {str(piece.folder) for run in runs for one in [run, *run.upstream] for piece in one.pieces}
         # `prune` keeps these, whatever a later dry run writes in the other manifests.
         write_if_changed(self.manifest(BUILT), json.dumps({"from": present, "runs": sorted(used)}, indent=1))

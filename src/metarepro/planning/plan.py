@@ -7,7 +7,8 @@ from typing import Any
 from metarepro.cluster.cards import torch_has_gpu
 from metarepro.errors import InputError
 from metarepro.experiments.study import Study
-from metarepro.planning.models import is_saved, models_of
+from metarepro.planning.models import models_of
+from metarepro.store.records import is_finished
 from metarepro.store.runs import Run
 from metarepro.targets.catalogue import TARGETS, load_config
 from metarepro.targets.sweeps import sweep_target
@@ -35,13 +36,16 @@ class Plan:
                 "Add for example `lava: {datasets: [sine]}` or `tasml: {datasets: [cifar_fs]}`."
             )
         self.goals = {name: [run for cell in cells for run in cell.all_runs()] for name, cells in self.cells.items()}
-        wanted = [run for runs in self.goals.values() for run in runs]
+        wanted = self.wanted()
         self.models = models_of(study)
         # Weights that other code made may not fit the present networks, so stale runs are never saved as models.
         self.goals["models"] = [] if self.config.reuse_stale else list(self.models.values())
-        self.unsaved = [model for model in self.models.values() if not (self.config.reuse_stale or is_saved(model))]
+        self.unsaved = [model for model in self.models.values() if not (self.config.reuse_stale or is_finished(model))]
         wanted += [run for model in self.unsaved for run in model.upstream]
         self.pending = self.store.locate(wanted, self.config.reuse_stale) | {one.name: one for one in self.unsaved}
+
+    def wanted(self) -> list[Run]:
+        return [run for runs in self.goals.values() for run in runs]
 
     def makers(self, runs: Iterable[Run]) -> list[Run]:
         return makers(runs, self.pending)

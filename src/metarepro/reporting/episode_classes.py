@@ -1,11 +1,11 @@
 """The classes of each scored episode, drawn again from its random stream. Scores need not hold them."""
 
-import json
 from functools import cache
 from pathlib import Path
 
 import pandas as pd
 
+from metarepro.data.stores.labelled import LabelledSet
 from metarepro.randomness import draw_classes, stream
 
 
@@ -16,7 +16,7 @@ def drawn(key: tuple[int | str, ...], count: int, available: int, ways: int) -> 
 
 def classes_of(scores: pd.DataFrame, store: str, ways: int) -> list[str]:
     """For each row of test scores. A target of TASML has a stream of its own; other episodes share one."""
-    available = sum(split == "test" for _, split, _ in json.loads(Path(store, "classes.json").read_bytes()))
+    available = len(LabelledSet(Path(store)).class_ids("test"))
     if "target" in scores:
         targets = zip(scores["seed"].tolist(), scores["target"].tolist(), strict=True)
         return [drawn((seed, "test", target), 1, available, ways)[0] for seed, target in targets]

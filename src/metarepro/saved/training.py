@@ -12,11 +12,12 @@ from metarepro.errors import InputError, some
 from metarepro.experiments.study import Study
 from metarepro.jobs.making import finish
 from metarepro.locations import PRESETS
-from metarepro.planning.models import is_another_model, is_saved, model_path, models_of
+from metarepro.planning.models import is_another_model, model_path, models_of
 from metarepro.planning.plan import in_order
 from metarepro.planning.reasons import code_notice
 from metarepro.progress import log
 from metarepro.saved.model import SavedModel
+from metarepro.store.records import is_finished
 from metarepro.targets.catalogue import load_config
 
 
@@ -31,7 +32,7 @@ def train_model(settings: Mapping[str, Any] | Path, dataset: str, method: str, s
     if is_another_model(model):
         model = replace(model, path=path.parent.with_name("trained") / f"{path.stem}-{model.key[:8]}{path.suffix}")
         log.warning("%s is the workflow's, from other settings, so this model is %s.", path, model.path)
-    pending = {} if is_saved(model) else study.store.locate(model.upstream)
+    pending = {} if is_finished(model) else study.store.locate(model.upstream)
     for line in code_notice(study.store, pending.values()):
         log.warning("%s", line)
     threads = torch.get_num_threads()

@@ -111,6 +111,12 @@ def read_record(path: Path) -> Record | None:
     return Record(path, content)
 
 
+def is_finished(run: Run) -> bool:
+    """Whether its own record is of these settings and this code, and its files are whole."""
+    record = read_record(run.record_path)
+    return bool(record and record.fits(run) and not record.damage)
+
+
 def data_checksums(run: Run, folder: Path, upstream: list[Record]) -> list[str]:
     """Of every file and download that went into the run, however far upstream."""
     found = {*(file.checksum for file in run.data_files), *(one for record in upstream for one in record["data"])}
