@@ -92,7 +92,7 @@ def write_data():
 
 
 def numbers_in(path):
-    if path.suffix == ".csv":
+    if path.name == "scores.csv":
         return [pd.read_csv(path)["value"]]
     if path.suffix == ".safetensors":
         return [value for _, value in sorted(load_file(path).items())]

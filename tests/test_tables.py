@@ -32,7 +32,7 @@ def in_empty_folder(tmp_path, monkeypatch):
 
 def content(entry):
     table = table_source(entry).table
-    return table.values.tolist(), [array.tolist() for array in table.segments], table.inputs, table.outputs
+    return table.values.tobytes(), [array.tolist() for array in table.segments], table.inputs, table.outputs
 
 
 def resaved(frame, path, separator=";", decimal=",", ending="\r\n", title=True, gap=""):
@@ -79,9 +79,10 @@ def test_the_beijing_files_read_the_same_as_published_and_from_a_spreadsheet(rea
     entry = {"kind": "table", "task": "station", "inputs": ["SO2", "TEMP", "wd"], "outputs": ["PM2.5"]}
     entry |= {"order": ["year", "month", "day", "hour"]}
     published, other = (table_source(entry | {"path": path}).table for path in ("published/**/*.csv", "PRSA*.csv"))
-    complete = pd.concat(map(pd.read_csv, files)).dropna(subset=[*entry["inputs"], "PM2.5"])
+    complete = pd.concat(map(pd.read_csv, files)).dropna(subset="PM2.5")
     assert published.values[3].tolist() == complete["PM2.5"].tolist() and len(published.task_names) == 12
-    assert np.array_equal(published.values, other.values) and np.array_equal(published.times, other.times)
+    assert np.array_equal(published.values, other.values, equal_nan=True)
+    assert np.array_equal(published.times, other.times)
 
 
 def edited(row, column, value):
@@ -254,7 +255,7 @@ def test_the_ridge_baselines_agree_with_least_squares():
 
 
 def test_the_table_holds_every_baseline_in_the_users_units_and_gains_over_the_best():
-    frame = pd.concat([shops(), pd.DataFrame({"shop": ["tiny", "s00"], "price": [1, None], "day": "Mon", "sales": 1})])
+    frame = pd.concat([shops(), pd.DataFrame({"shop": ["tiny", "s00"], "price": 1, "day": "Mon", "sales": [1, None]})])
     lava = TINY_LAVA | {"methods": ["cavia"], "seeds": 1, "test_tasks": 400, "validation_tasks": 40}
     config = {"datasets": {"shops": saved(frame, folds=2, small_tasks="drop")}, "lava": lava}
     table = built_table(config, "lava_regression")
@@ -266,7 +267,7 @@ def test_the_table_holds_every_baseline_in_the_users_units_and_gains_over_the_be
 
     cavia, cell = table.loc["cavia"], planned(config).cells["lava_regression"][0]
     assert cavia["baseline"] == "pooled_offset"
-    assert "Dropped 1 of 377 rows for missing values: price 1." in cavia["note"] and "'tiny'" in cavia["note"]
+    assert "Dropped 1 of 377 rows for missing values: sales 1." in cavia["note"] and "'tiny'" in cavia["note"]
     assert "chosen on validation tasks from 2, 8, 32" in cavia["note"]
     ours, theirs = (
         pd.concat(pd.read_csv(run.folder / inner / "scores.csv") for run, inner in runs).set_index("task")["value"]

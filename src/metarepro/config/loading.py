@@ -34,10 +34,11 @@ def overlaid(preset: Mapping[str, Any], own: Mapping[str, Any], schema: type[Con
     """A user's `lava.methods`, say, also wins over the methods that the preset gives to single targets."""
     result = dict(preset)
     for target, field in schema.model_fields.items():
-        general = own.get(target.split("_")[0])
+        wider = [target.split("_")[0], *(["lava_regression"] if target == "lava_tables" else [])]
+        general = {key for name in wider if isinstance(own.get(name), Mapping) for key in own[name]}
         is_grid = isinstance(field.annotation, type) and issubclass(field.annotation, TasmlGrid | LavaGrid)
-        if is_grid and target in preset and isinstance(general, Mapping):
-            replaced = general.keys() & {"methods", "shots", "steps"}
+        if is_grid and target in preset:
+            replaced = general & {"methods", "shots", "steps", *(["seeds"] if target == "lava_tables" else [])}
             result[target] = {key: value for key, value in preset[target].items() if key not in replaced}
     return merged(result, own)
 

@@ -22,6 +22,17 @@ from metarepro.fields import (
     Whole,
 )
 
+Baseline = Literal[
+    "support_mean",
+    "per_task_ridge",
+    "per_task_gp",
+    "pooled_linear",
+    "pooled_mlp",
+    "pooled_offset",
+    "mixed_effects",
+    "boosted_trees",
+]
+
 
 class Features(Section):
     backbone: Annotated[str, Field(pattern=r"^(small|wrn_28_10|[\w.-]+/[\w.-]+)$")]
@@ -123,6 +134,13 @@ class LavaGrid(Section):
     steps: Count | None = None
 
 
+class Tables(LavaGrid):
+    """What `lava_regression` does otherwise on users' tables."""
+
+    seeds: Count | None = None
+    baselines: Some[Baseline] = ["support_mean", "per_task_ridge", "pooled_linear", "pooled_mlp", "pooled_offset"]
+
+
 class Images(Section):
     datasets: Many[str] | None = None
     methods: Some[str]
@@ -169,6 +187,7 @@ class Config(Section):
     features: Features
     tasml: Tasml
     lava: Lava
+    lava_tables: Tables = Tables()
     lava_images: Images
     sweeps: dict[str, Sweep] = {}
 

@@ -15,6 +15,7 @@ from metarepro.data.readers.table_rows import Layout
 from metarepro.errors import InputError
 from metarepro.store.files import read_json, write_if_changed
 from metarepro.store.identity import MEMORY, DataFile, digest, unchanged
+from metarepro.store.revisions import REVISIONS
 
 
 def counted(source: Path, layout: Layout, least_rows: int, most: int) -> int:
@@ -23,7 +24,7 @@ def counted(source: Path, layout: Layout, least_rows: int, most: int) -> int:
     found: set[str] = set()
     for sheet in (open_sheet(file, layout.names) for file in files_of(source)):
         spelling = Spelling(sheet, missing=layout.missing)
-        for task, *others in sheet.batches(layout.names):
+        for task, *others in sheet.batches(layout.required):
             encoded = spelling.text(task).dictionary_encode()
             names = list(map(name_of, encoded.dictionary.to_pylist()))
             codes = encoded.indices.fill_null(-1).to_numpy()
@@ -44,7 +45,8 @@ def task_count(source: DataFile, layout: Layout, least_rows: int, most: int) -> 
 
     It is remembered by the data's checksum, so the table is read once, and results can be copied away from it.
     """
-    memory = MEMORY / f"tasks-{digest([source.checksum, asdict(layout), least_rows, most])[:16]}.json"
+    question = [source.checksum, asdict(layout), least_rows, most, REVISIONS["table"]]
+    memory = MEMORY / f"tasks-{digest(question)[:16]}.json"
     if (count := read_json(memory).get("tasks")) is None:
         try:
             with unchanged([source]):

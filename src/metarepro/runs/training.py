@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from metarepro.runs.costs import COMPILE_SECONDS, COMPILED_STEPS, EAGER_SECONDS, task_seconds, training_memory_mb
-from metarepro.runs.setup import Optimiser, Setup, Validation
+from metarepro.runs.setup import Optimiser, Setup, Trial, Validation
 from metarepro.store.runs import Run, unkeyed, words
 
 
@@ -18,7 +18,7 @@ def shots_word(setup: Setup) -> str:
 
 
 class Training(Run):
-    """It covers seeds. Up to `stack` of them train together."""
+    """It covers seeds. Up to `stack` of them train together, each with all `trials`, and each keeps its best."""
 
     module = "metarepro.stages.meta_train"
 
@@ -27,6 +27,7 @@ class Training(Run):
     batch: int
     steps: int
     validation: Validation | None
+    trials: list[Trial] | None = None
     stack: int = unkeyed(1)
 
     def label(self) -> list[str]:
@@ -36,7 +37,7 @@ class Training(Run):
         return item // self.stack
 
     def seconds(self, gpu: bool) -> float:
-        tasks = self.steps * self.batch * len(self.covers)
+        tasks = self.steps * self.batch * len(self.covers) * len(self.trials or [None])
         overhead = COMPILE_SECONDS if self.steps >= COMPILED_STEPS else self.steps * EAGER_SECONDS
         return 1 + overhead + tasks * task_seconds(self.setup, gpu)
 

@@ -8,5 +8,5 @@ REVISIONS: dict[str, int] = {
     "embeddings": 2,
     "images": 2,
     "platipus": 2,
-    "table": 2,
+    "table": 3,
 }

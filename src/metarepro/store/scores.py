@@ -9,14 +9,18 @@ from typing import Any
 from metarepro.store.files import replacing
 
 SCORES_FILE = "scores.csv"
+# Of a training run: seed, trial, step, smoothed loss and, if it validates, the score.
+CURVES_FILE = "curves.csv"
+# Which of a run's stacked trials each seed kept.
+TRIALS_FILE = "trials.json"
 # Which candidate had the best scores on validation targets.
 CHOICE_FILE = "choice.json"
 
 
-def write_scores(folder: Path, rows: Iterable[dict[str, Any]]) -> None:
+def write_scores(folder: Path, rows: Iterable[dict[str, Any]], name: str = SCORES_FILE) -> None:
     remaining = iter(rows)
     first = next(remaining)
-    with replacing(folder / SCORES_FILE) as partial, partial.open("w", newline="", encoding="utf-8") as file:
+    with replacing(folder / name) as partial, partial.open("w", newline="", encoding="utf-8") as file:
         writer = csv.DictWriter(file, first)
         writer.writeheader()
         writer.writerows(chain([first], remaining))

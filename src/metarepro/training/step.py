@@ -1,6 +1,8 @@
 """One outer step: loss, meta-gradient and optimiser, for any learner and for several runs at once."""
 
-from typing import NamedTuple
+from copy import copy
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -8,6 +10,9 @@ from torch import Tensor
 from metarepro.learners.base import Learner
 from metarepro.tensors import Params, Tasks
 from metarepro.training.optimiser import Adam
+
+# A start's entries under these prefixes are no parameters, but that run's own settings of the optimiser or the learner.
+OF_OPTIMISER, OF_LEARNER = "optimiser:", "learner:"
 
 
 class State(NamedTuple):
@@ -19,22 +24,30 @@ class State(NamedTuple):
     steps: Tensor
     loss: Tensor
     diverged: Tensor
+    settings: Params
 
 
 def initial_state(learner: Learner, starts: list[Params], device: torch.device) -> State:
     params = {name: torch.stack([start[name] for start in starts]).to(device) for name in starts[0]}
+    settings = {name: params.pop(name) for name in list(params) if name.startswith((OF_OPTIMISER, OF_LEARNER))}
     mean, square = (
         {name: torch.zeros_like(value) for name, value in params.items() if name not in learner.buffers}
         for _ in range(2)
     )
     count, loss = (torch.zeros(len(starts), device=device) for _ in range(2))
-    return State(params, mean, square, count, loss, torch.zeros_like(count, dtype=torch.bool))
+    return State(params, mean, square, count, loss, torch.zeros_like(count, dtype=torch.bool), settings)
+
+
+def settings_of(state: State, prefix: str) -> dict[str, Any]:
+    return {name.removeprefix(prefix): value for name, value in state.settings.items() if name.startswith(prefix)}
 
 
 def meta_gradient(
     learner: Learner, state: State, tasks: Tasks, noise: Tensor, task_weights: Tensor
 ) -> tuple[Params, Tensor]:
     """The gradient and the value of Σ task_weights × outer losses. Here and below, for one run, without its axis."""
+    if options := settings_of(state, OF_LEARNER):
+        vars(learner := copy(learner)).update(options)
 
     def objective(trained: Params) -> Tensor:
         return (task_weights * learner.outer_loss(state.params | trained, tasks, noise)).sum()
@@ -46,10 +59,11 @@ def meta_gradient(
 
 def descended(learner: Learner, optimiser: Adam, state: State, tasks: Tasks, slopes: Params, loss: Tensor) -> State:
     params, mean, square, count = dict(state.params), {}, {}, state.steps + 1
+    optimiser = replace(optimiser, **settings_of(state, OF_OPTIMISER))
     for name, slope in slopes.items():
         params[name], mean[name], square[name] = optimiser.update(
-            params[name], slope, state.mean[name], state.square[name], count
+            params[name], slope, state.mean[name], state.square[name], count, name.endswith("weight")
         )
     params = learner.after_step(state.params, params, tasks)
     smoothed = state.loss.lerp(loss.to(count.dtype), (1 / count).clamp(min=0.01))
-    return State(params, mean, square, count, smoothed, state.diverged | ~loss.isfinite())
+    return State(params, mean, square, count, smoothed, state.diverged | ~loss.isfinite(), state.settings)

@@ -1,6 +1,6 @@
 """Keeping runs across a reader's revision that changes the numbers of only some data, such as data with copies.
 
-A file in `readers/`, named like the reader, has a function `is_spared(record)`. Given a store that the revision before
+A file in `readers/`, named like the reader, has a function `is_spared(record)`. Given a store that an earlier revision
 wrote, it says whether the present one would write the same.
 """
 
@@ -25,7 +25,7 @@ def carry_over(records: dict[str, Record]) -> None:
         check, revision = modules_in(readers).get(reader), REVISIONS.get(reader, 1)
         if not check or record.codes[0].revisions.get(reader, 1) == revision:
             return None
-        if record.content.get("examined_for") != revision and is_one_behind(record, reader):
+        if record.content.get("examined_for") != revision and is_behind(record, reader):
             record.content |= {
                 "examined_for": revision,
                 "is_spared": not record.damage and bool(check.is_spared(record)),
@@ -34,11 +34,11 @@ def carry_over(records: dict[str, Record]) -> None:
         return str(reader) if record.content.get("examined_for") == revision and record["is_spared"] else None
 
     for name, record in records.items():
-        if (reader := spared_reader(name)) and is_one_behind(record, reader):
+        if (reader := spared_reader(name)) and is_behind(record, reader):
             last = record.codes[-1]
             record["code"].append(last._replace(revisions=last.revisions | {reader: REVISIONS[reader]})._asdict())
             record.write()
 
 
-def is_one_behind(record: Record, reader: str) -> bool:
-    return record.codes[-1].revisions.get(reader, 1) == REVISIONS.get(reader, 1) - 1
+def is_behind(record: Record, reader: str) -> bool:
+    return record.codes[-1].revisions.get(reader, 1) < REVISIONS.get(reader, 1)

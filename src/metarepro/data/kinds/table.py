@@ -15,7 +15,7 @@ from metarepro.data.readers.split_files import read_split
 from metarepro.data.readers.table_rows import FILE_ORDER, Layout, Rows
 from metarepro.data.splits import PERIODS, TRAIN, folded_parts, random_parts
 from metarepro.data.stores.labelled import SPLITS, open_array
-from metarepro.data.stores.table import SEGMENTS_FILE, TABLE_FILE, TIMES_FILE, VALUES_FILE, Segments, Table
+from metarepro.data.stores.table import PLACES_FILE, SEGMENTS_FILE, TABLE_FILE, TIMES_FILE, VALUES_FILE, Segments, Table
 from metarepro.data.stores.table_columns import Column, fitted
 from metarepro.data.stores.table_copies import Copies, copies_among, first_occurrences
 from metarepro.data.stores.table_sequences import require_no_sequence
@@ -145,6 +145,12 @@ def require_no_copies(table: Table, times: np.ndarray | None) -> None:
         )
 
 
+def filled_gaps(table: Table) -> list[str]:
+    counts = (int(np.isnan(values).sum()) for values in table.columns())
+    gaps = ", ".join(f"{column.name} {count:,}" for column, count in zip(table.inputs, counts, strict=False) if count)
+    return [f"Gaps in inputs are filled from training rows, and flagged: {gaps}."] if gaps else []
+
+
 def drop_small_tasks(rows: Rows, least: int, from_first_rows: bool) -> list[str]:
     sizes = np.bincount(rows.tasks, minlength=len(rows.task_names))
     if from_first_rows and rows.times is not None:
@@ -230,6 +236,7 @@ def prepare(
         described |= {"inputs": len(wanted.inputs), "folds": write_values(out, rows, segments)}
     (out / TABLE_FILE).write_text(json.dumps(described))
     np.savez(out / SEGMENTS_FILE, **segments._asdict())
+    np.save(out / PLACES_FILE, rows.kept)
     if rows.times is not None:
         np.save(out / TIMES_FILE, rows.times)
     categorical = [column.name for column in rows.columns if column.kind == "name"]
@@ -239,7 +246,7 @@ def prepare(
         require_no_copies(table, table.times if wanted.time_columns else None)
     if is_order_unset:
         require_no_sequence(table)
-    write_notes(out, notes)
+    write_notes(out, notes := notes + filled_gaps(table))
     shares = (f"{segments.sizes[segments.parts[0] == part].sum():,} {split}" for part, split in enumerate(SPLITS))
     in_fold = f" in the first of {folds} folds" if folds else ""
     lines = [f"{len(np.unique(segments.tasks)):,} tasks; rows{in_fold}: {', '.join(shares)}", *notes]

@@ -36,6 +36,11 @@ class Layout:
         return [] if self.order == FILE_ORDER else self.order
 
     @property
+    def required(self) -> list[str]:
+        """A row with a gap in one of these is dropped."""
+        return [self.task, *self.outputs, *self.time_columns]
+
+    @property
     def names(self) -> list[str]:
         return [self.task, *self.inputs, *self.outputs, *self.time_columns]
 
@@ -49,7 +54,7 @@ def refuse_doubtful_tasks(cells: Cells, spelling: Spelling) -> None:
 
 
 class Rows:
-    """`kept` are the numbers of the complete rows; `tasks` and `times` have an entry for each of them."""
+    """`kept` are the numbers of the complete rows, which may lack only inputs. Each has its `tasks` and `times`."""
 
     def __init__(self, sheets: Iterable[Sheet], layout: Layout, source: str, scratch: Path) -> None:
         self.layout, self.source, timed = layout, source, len(layout.time_columns)
@@ -89,14 +94,16 @@ class Rows:
 
     def complete(self, gathered: list[Gathered]) -> np.ndarray:
         incomplete, self.gaps = np.zeros(self.count, bool), {}
+        inputs = self.columns[: len(self.layout.inputs)]
         for column in gathered:
-            if (missing := np.isnan(column.values())).any():
+            missing = np.isnan(column.values())
+            if missing.all() if column in inputs else missing.any():
                 self.gaps[column.name] = int(missing.sum())
                 incomplete |= missing
         if incomplete.all():
             raise InputError(
                 f"{self.source} has no complete row among its {self.count:,}. "
-                + (f"Leave out the columns with most gaps: {self.listed_gaps()}." if self.gaps else "Check `path`.")
+                + (f"Leave out the columns with most gaps: {self.listed_gaps()}." if self.count else "Check `path`.")
             )
         return np.flatnonzero(~incomplete).astype(np.int32)
 
@@ -133,4 +140,4 @@ class Rows:
         if column.kind != "name":
             return values, None
         names, places = column.vocabulary.in_order(self.layout.similar_names, f"In {self.source}, '{column.name}'")
-        return places[values.astype(np.int32)].astype(np.float64), names
+        return np.append(places, np.nan)[np.nan_to_num(values, nan=-1).astype(np.int32)], names

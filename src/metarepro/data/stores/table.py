@@ -18,6 +18,8 @@ from metarepro.data.stores.table_windows import Supports
 from metarepro.errors import InputError, some
 
 VALUES_FILE, SEGMENTS_FILE, TABLE_FILE, TIMES_FILE = "values.npy", "segments.npz", "table.json", "times.npy"
+# Each row's place in the user's files, from 0, not counting empty rows. Stores of the first release lack it.
+PLACES_FILE = "places.npy"
 # The errors of fewer tasks than this are told apart by time instead, in this many stretches.
 STRETCHES_OF_TIME = 20
 

@@ -21,9 +21,14 @@ class Copies(NamedTuple):
     example: int
 
 
+def comparable(values: np.ndarray) -> np.ndarray:
+    """Gaps equal each other, and no value."""
+    return np.where(gaps, np.inf, values) if (gaps := np.isnan(values)).any() else values
+
+
 def terms(values: np.ndarray, position: int) -> np.ndarray:
     """A row's fingerprint is the sum of one for each column, so one value can be exchanged for another."""
-    bits = np.add(values, 0.0, dtype=np.float64).view(np.uint64)  # Adding makes -0.0 equal 0.0.
+    bits = np.add(comparable(values), 0.0, dtype=np.float64).view(np.uint64)  # Adding makes -0.0 equal 0.0.
     return pd.util.hash_array(bits ^ pd.util.hash_array(np.array([position + 2])))
 
 
@@ -40,6 +45,7 @@ def fingerprints(tasks: np.ndarray, columns: Iterable[np.ndarray]) -> np.ndarray
 
 
 def varies_in_a_task(values: np.ndarray, tasks: np.ndarray) -> bool:
+    values = comparable(values)
     return bool(((values[1:] != values[:-1]) & (tasks[1:] == tasks[:-1])).any())
 
 

@@ -1,6 +1,7 @@
 """Noticing that a table with no `order` has one: a random support would then surround its queries in time."""
 
 import numpy as np
+import pandas as pd
 
 from metarepro.data.stores.table import Table
 from metarepro.errors import InputError
@@ -32,6 +33,7 @@ def require_no_sequence(table: Table) -> None:
 
     def centred(positions: range) -> np.ndarray:
         values = np.array([table.column(position)[rows] for position in positions[:MOST_COLUMNS]])
+        values = pd.DataFrame(values.T).pipe(lambda frame: frame.fillna(frame.mean())).fillna(0).to_numpy().T
         return np.asarray(values - np.repeat(np.add.reduceat(values, places, axis=1) / sizes, sizes, axis=1))
 
     inputs, outputs = centred(range(len(table.inputs))), centred(range(len(table.inputs), len(table.values)))
