@@ -18,6 +18,8 @@ lava:
   steps: 20000
   step_factors: {mass_spring: 1, double_pendulum: 1, multi_mass_spring: 1, omnipush: 1}
 
+lava_tables: {steps: 600, seeds: 1, rate: 4e-3}
+
 lava_images:
   datasets: [omniglot]
   shots: [1]

@@ -5,6 +5,7 @@ extends: null
 split_seed: 0
 device: auto
 verdicts: true
+tune: auto
 
 features:
   backbone: wrn_28_10
@@ -78,7 +79,7 @@ lava:
   width: 64
   depth: 3
   context: null
-  tune_rates: true
+  decay: 0.1
   test_tasks: 10000
   validation_tasks: 1000
   pool_tasks: 20000
@@ -92,6 +93,9 @@ lava_noise:
 lava_sine_fits: {methods: [cavia, lava], shots: [5, 10], examples: 3}
 lava_variance: {methods: [cavia, lava, hypernetwork], tasks: 100, resamples: 200}
 lava_regression: {methods: [lava, cavia, maml, ridge], shots: [10]}
+lava_tables:
+  methods: [gp, lava, lava_head, cavia, maml, ridge]
+  baselines: [support_mean, per_task_ridge, per_task_gp, pooled_linear, pooled_mlp, pooled_offset, mixed_effects, boosted_trees]
 lava_images:
   datasets: [mini_imagenet]
   methods: [anil, bmaml, boil, cavia, llama, maml, meta_sgd, platipus, lava, protonet]

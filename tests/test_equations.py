@@ -84,7 +84,8 @@ def test_adam_with_decay_and_clipping_is_torchs():
     optimiser, moments = torch.optim.Adam([theirs], 1e-2), [torch.zeros_like(value)] * 2
     for count, scale in enumerate([1, 1e-3, 0.1, 10], 1):
         slope = scale * torch.randn(6, 5, generator=generator, dtype=torch.float64)
-        value, *moments = Adam(1e-2, 1e-3, 0.1).update(value, slope, *moments, torch.tensor(count).double())
+        adam = Adam(1e-2, 1e-3, clip=0.1)
+        value, *moments = adam.update(value, slope, *moments, adam.pace(torch.tensor(count).double()))
         theirs.grad = slope + 1e-3 * theirs.detach()
         torch.nn.utils.clip_grad_value_(theirs, 0.1)
         torch.nn.utils.clip_grad_norm_(theirs, 0.1)

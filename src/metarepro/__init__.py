@@ -1,14 +1,17 @@
 """Meta-learning with TASML and LAVA. Torch is imported only when a model is loaded or trained."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    import pandas as pd
+
+    from metarepro.commands.compare import Comparison
     from metarepro.saved.model import SavedModel
 
-__all__ = ["load", "train"]
+__all__ = ["compare", "load", "train"]
 
 
 def load(path: str | PathLike[str], plugins: Iterable[str | PathLike[str]] = ()) -> "SavedModel":
@@ -17,6 +20,25 @@ def load(path: str | PathLike[str], plugins: Iterable[str | PathLike[str]] = ())
 
     files = [plugins] if isinstance(plugins, str | PathLike) else plugins
     return SavedModel(Path(path), [Path(file) for file in files])
+
+
+def compare(
+    frame: "pd.DataFrame",
+    task: str,
+    inputs: Sequence[str],
+    outputs: Sequence[str],
+    shots: int = 10,
+    *,
+    config: Mapping[str, Any] | None = None,
+    cores: int | None = None,
+    **keys: Any,
+) -> "Comparison":
+    """Every method and baseline on a table. `keys` are those of `kind: table`, and `config` has any others."""
+    from metarepro.commands import compare
+
+    return compare.compare(
+        frame, shots, config or {}, cores, keys | {"task": task, "inputs": inputs, "outputs": outputs}
+    )
 
 
 def train(config: Mapping[str, Any] | str | PathLike[str], dataset: str, method: str, shots: int) -> "SavedModel":

@@ -40,6 +40,15 @@ LEARNERS = {
     "lava": learner("lava", "Lava", part="context", damping=0.1, **ONE_STEP),
     "lava_head": learner("lava", "Lava", part="head", damping=0.1, **ONE_STEP),
     "no_adaptation": learner("no_adaptation", "NoAdaptation"),
+    "gp": learner("tables.gp", "GaussianProcess", features=8),
+}
+
+# The baselines that are fitted to a user's table. `pooled_mlp` is trained instead, as `no_adaptation`.
+FITTED = {
+    **dict.fromkeys(["support_mean", "pooled_linear", "pooled_offset"], learner("tables.fitted", "Pooled")),
+    **dict.fromkeys(["per_task_gp", "mixed_effects"], learner("tables.fitted", "LinearPosterior")),
+    "per_task_ridge": learner("tables.fitted", "PerTaskRidge"),
+    "boosted_trees": learner("tables.trees", "BoostedTrees"),
 }
 
 # For classes only. The first two are fitted to a support and never trained.

@@ -3,6 +3,7 @@
 
 localrules:
     tabulate,
+    predictions,
     typeset,
     figure,
 
@@ -25,6 +26,24 @@ rule tabulate:
         caption=of_target("caption"),
     script:
         "../scripts/tabulate.py"
+
+
+rule predictions:
+    """Every method's predictions for the rows of users' tables, and the episodes that they were made in."""
+    input:
+        cells=f"{RESULTS}/.manifests/{{target}}.json",
+        scores=scores_of_target,
+    output:
+        predictions=f"{RESULTS}/tables/{{target}}.predictions.parquet",
+        episodes=f"{RESULTS}/tables/{{target}}.episodes.parquet",
+    log:
+        f"results/logs/predictions/{plan.config.name}-{{target}}.log",
+    wildcard_constraints:
+        target="lava_regression",
+    conda:
+        "../envs/metarepro.yaml"
+    script:
+        "../scripts/predictions.py"
 
 
 rule typeset:

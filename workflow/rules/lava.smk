@@ -21,6 +21,7 @@ rule meta_train:
         steps=setting("steps"),  # lava.steps
         rate=setting("rate"),  # lava.rate
         batch=setting("batch"),  # lava.batch
+        trials=setting("trials"),  # tune
     script:
         "../scripts/meta_train.py"
 
@@ -44,11 +45,31 @@ rule score:
         "../scripts/score.py"
 
 
-rule score_table:
-    """A method's error on a user's table, with the context size that validation tasks prefer."""
+rule fit_baseline:
+    """Fit a baseline to a user's table: from the support's mean to a mixed model and boosted trees."""
     input:
         table=made_by("prepare"),
-        trained=made_by("meta_train"),
+        networks=made_by("meta_train"),
+    output:
+        "results/jobs/fit_baseline/{job}.txt",
+    log:
+        "results/logs/fit_baseline/{job}.log",
+    conda:
+        "../envs/metarepro.yaml"
+    threads: need("threads")
+    resources:
+        **RESOURCES,
+    params:
+        fit=setting("fit"),  # lava_tables.baselines
+    script:
+        "../scripts/fit_baseline.py"
+
+
+rule score_table:
+    """A method's predictions and errors on a user's table, with the settings that validation tasks prefer."""
+    input:
+        table=made_by("prepare"),
+        trained=made_by("meta_train", "fit_baseline"),
     output:
         "results/jobs/score_table/{job}.txt",
     log:
@@ -62,26 +83,6 @@ rule score_table:
         tasks=setting("tasks"),  # lava.test_tasks
     script:
         "../scripts/score_table.py"
-
-
-rule score_baselines:
-    """Tune the simple baselines on a user's table, and score them on the same episodes."""
-    input:
-        table=made_by("prepare"),
-        trained=made_by("meta_train"),
-    output:
-        "results/jobs/score_baselines/{job}.txt",
-    log:
-        "results/logs/score_baselines/{job}.log",
-    conda:
-        "../envs/metarepro.yaml"
-    threads: need("threads")
-    resources:
-        **RESOURCES,
-    params:
-        tasks=setting("tasks"),  # lava.test_tasks
-    script:
-        "../scripts/score_baselines.py"
 
 
 rule score_images:

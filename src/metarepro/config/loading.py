@@ -38,7 +38,7 @@ def overlaid(preset: Mapping[str, Any], own: Mapping[str, Any], schema: type[Con
         general = {key for name in wider if isinstance(own.get(name), Mapping) for key in own[name]}
         is_grid = isinstance(field.annotation, type) and issubclass(field.annotation, TasmlGrid | LavaGrid)
         if is_grid and target in preset:
-            replaced = general & {"methods", "shots", "steps", *(["seeds"] if target == "lava_tables" else [])}
+            replaced = general & {"methods", "shots", "steps", *(["seeds", "rate"] if target == "lava_tables" else [])}
             result[target] = {key: value for key, value in preset[target].items() if key not in replaced}
     return merged(result, own)
 

@@ -15,7 +15,7 @@ from metarepro.plugins import registered, with_part
 from metarepro.registry import FAMILIES, LEARNERS, LOSSES, PROTONET, TaskFamily
 
 OPTION_TYPES: dict[str, Any] = {
-    **dict.fromkeys(["inner_steps", "particles", "samples", "width"], Count),
+    **dict.fromkeys(["inner_steps", "particles", "samples", "width", "features"], Count),
     **dict.fromkeys(["inner_rate", "damping", "penalty"], Positive),
     **dict.fromkeys(["kl_weight", "log_det_weight", "gamma", "beta"], NonNegative),
     "loss": Literal["squared_error", "cross_entropy"],
@@ -31,6 +31,13 @@ def require(key: str, names: Iterable[str] | None, known: Collection[str]) -> No
     for name in names or ():
         if name not in known:
             raise InputError(f"{key}: '{name}' is not available here. {suggestion(name, known)}")
+
+
+def checked_option(key: str, kind: Any, value: Any) -> Any:
+    try:
+        return TypeAdapter(kind).validate_python(value)
+    except ValidationError as error:
+        raise InputError(f"{key}: {error.errors()[0]['msg']}, but is {value!r}.") from None
 
 
 class Names:
@@ -58,7 +65,15 @@ class Names:
         self.regression = [name for name in stores if name not in self.classification]
         self.images = [name for name, store in stores.items() if store == "images"]
         self.check_datasets(config)
-        self.lava_learners = self.configured("lava.options", config.lava.options)
+        require("lava.options", config.lava.options, self.learners)
+        options = {name: dict(own) for name, own in config.lava.options.items()}
+        # The outer rate, unless a plugin has an option of that name.
+        self.lava_rates: dict[str, float] = {
+            name: checked_option(f"lava.options.{name}.rate", Positive, own.pop("rate"))
+            for name, own in options.items()
+            if "rate" in own and "rate" not in self.learners[name].options
+        }
+        self.lava_learners = self.configured("lava.options", options)
         self.tasml_learners = self.configured("tasml.options", config.tasml.options)
         self.image_learners = self.configured("lava_images.options", config.lava_images.options)
 
@@ -88,10 +103,6 @@ class Names:
             require(f"{key}.{name}", options, [*(option for option in defaults if option != "part"), "loss"])
             for option, value in options.items():
                 built_in_type = OPTION_TYPES.get(option) if name in LEARNERS or option == "loss" else None
-                try:
-                    checked = TypeAdapter(built_in_type or type(defaults[option])).validate_python(value)
-                except ValidationError as error:
-                    problem = error.errors()[0]["msg"]
-                    raise InputError(f"{key}.{name}.{option}: {problem}, but is {value!r}.") from None
+                checked = checked_option(f"{key}.{name}.{option}", built_in_type or type(defaults[option]), value)
                 learners[name] = learners[name].with_options(**{option: checked})
         return learners

@@ -116,7 +116,7 @@ class Lava(Section):
     width: Count
     depth: Count
     context: Maybe[Count]
-    tune_rates: bool = False
+    decay: NonNegative = 0.1
     test_tasks: Count
     validation_tasks: Count
     pool_tasks: Count
@@ -138,6 +138,7 @@ class Tables(LavaGrid):
     """What `lava_regression` does otherwise on users' tables."""
 
     seeds: Count | None = None
+    rate: Positive | None = None
     baselines: Some[Baseline] = ["support_mean", "per_task_ridge", "pooled_linear", "pooled_mlp", "pooled_offset"]
 
 
@@ -190,6 +191,7 @@ class Config(Section):
     lava_tables: Tables = Tables()
     lava_images: Images
     sweeps: dict[str, Sweep] = {}
+    tune: Literal["auto", "context"] | dict[str, Some[Any]] = "context"
 
     def section(self, target: str) -> Any:
         """The keys under a target's name."""

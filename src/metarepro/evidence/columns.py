@@ -5,6 +5,7 @@ import pandas as pd
 LABELS = ["dataset", "method", "shots"]
 STATISTICS = ["metric", "mean", "std", "ci95", "n", "unit", "steps", "paper", "paper_std", "gain", "gain_ci95"]
 REMARKS = [
+    *("rmse", "mae", "r2", "coverage", "interval_width", "chosen"),
     *("episode_ci95", "gain_episode_ci95", "validation", "baseline", "tuned_gain", "tuned_gain_ci95", "effective_m"),
     *("budget", "trials", "diverged", "note"),
 ]

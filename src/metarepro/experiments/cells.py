@@ -15,10 +15,10 @@ STALE = "Stale: made by other code than the present."
 
 
 class Scores(NamedTuple):
-    """The scores of a run, or those in one `folder` of it."""
+    """The scores of a run. Among several baselines that a gain may be over, each has its `name`."""
 
     run: Run
-    folder: str = ""
+    name: str = ""
 
 
 class Budget(NamedTuple):
@@ -45,6 +45,8 @@ class Cell:
     unit: Literal["seeds", "tasks", "rounds"]
     budget: Budget | None = None
     episodes: Episodes | None = None
+    # The store of the user's table that it predicts.
+    table: Run | None = None
     # Paired improvements to report: column name to (the other method's name, its scores).
     gains: dict[str, tuple[str, list[Scores]]] = field(default_factory=dict)
     # Keep every scored step, not only the last.
@@ -79,6 +81,7 @@ class Cell:
         is_stale = any(piece.is_stale for run in self.all_runs() for piece in run.pieces)
         return {key: getattr(self, key) for key in ("labels", "steps", "unit", "curve", "paper", "budget")} | {
             "episodes": self.episodes and {"store": str(self.episodes.store.folder), "ways": self.episodes.ways},
+            "table": self.table and str(self.table.folder),
             "runs": located(self.test),
             "validation": located(self.validation),
             "gains": {column: [name, located(scores)] for column, (name, scores) in self.gains.items()},
@@ -90,9 +93,10 @@ class Cell:
 def located(scores: list[Scores]) -> list[dict[str, Any]]:
     """Each folder and, if it holds more than the cell asks for, which of its rows count."""
     return [
-        {"folder": str(piece.folder / folder)}
+        {"folder": str(piece.folder)}
+        | ({"name": name} if name else {})
         | ({} if piece.gives == piece.holds else {"only": {run.item_column: list(map(number_of, piece.gives))}})
-        for run, folder in scores
+        for run, name in scores
         for piece in sorted(run.pieces, key=lambda piece: piece.gives)
     ]
 

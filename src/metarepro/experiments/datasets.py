@@ -13,7 +13,7 @@ from metarepro.data.catalogue import built_in_sets, own_kinds
 from metarepro.data.definition import BuiltIn, Dataset, Kind, Needs
 from metarepro.data.kinds.table import Entry as Table
 from metarepro.data.readers.table_rows import Layout
-from metarepro.experiments.task_counts import task_count
+from metarepro.experiments.task_counts import row_count, task_count
 from metarepro.registry import TaskFamily, family
 from metarepro.runs.data import CheckClasses, Download, Prepare, Simulate
 from metarepro.runs.features import DownloadBackbone, HubFeatures, TrainBackbone
@@ -28,6 +28,8 @@ MEASURED_CONTEXT = 8
 # One split tests a fifth of the tasks, and a fifth of this many rounds to 20.
 TASKS_FOR_ONE_SPLIT = 98
 DEFAULT_FOLDS = 5
+# By a table's least number of rows. A small one is learned by heart within a few hundred steps.
+STEP_FACTORS = {0: 1, 10_000: 4, 100_000: 8}
 
 
 def file_name(name: str) -> str:
@@ -66,7 +68,7 @@ class Data:
     @cached_property
     def needs(self) -> Needs:
         config, tasml = self.config, self.config.tasml
-        shots = max(config.section("lava_regression").shots or config.lava.shots)
+        shots = max(config.lava_tables.shots or config.section("lava_regression").shots or config.lava.shots)
         if self.name in (config.section("tasml_learners").datasets or []):
             shots = max(shots, *config.section("tasml_learners").regression_shots)
         largest = LARGEST_IMAGE.get(config.features.backbone, LARGEST_HUB_IMAGE)
@@ -83,6 +85,13 @@ class Data:
         source, least_rows = self.identify(table.path, True), table.least_rows(self.needs) or 1
         tasks = task_count(source, Layout(**table.layout), least_rows, TASKS_FOR_ONE_SPLIT)
         return min(tasks, DEFAULT_FOLDS) if tasks and 1 < tasks < TASKS_FOR_ONE_SPLIT else None
+
+    @cached_property
+    def size_factor(self) -> int:
+        """What `lava_tables.steps` is multiplied by."""
+        assert self.table and self.table.path
+        rows = row_count(self.identify(self.table.path, True), Layout(**self.table.layout), max(STEP_FACTORS)) or 0
+        return max(factor for least, factor in STEP_FACTORS.items() if rows >= least)
 
     @cached_property
     def prepared(self) -> Prepare:

@@ -9,7 +9,8 @@ from metarepro.config.schema import LavaGrid
 from metarepro.experiments.cells import Cell, Scores, overridden
 from metarepro.experiments.regression_runs import Trained
 from metarepro.experiments.study import Study
-from metarepro.experiments.table_runs import IGNORES_SUPPORT, method_scores
+from metarepro.experiments.table_runs import table_scores
+from metarepro.experiments.tuning import IGNORES_SUPPORT, trial_count
 from metarepro.runs.lava import Measurement
 
 
@@ -30,7 +31,8 @@ def on_sine(study: Study, grid: LavaGrid) -> Iterator[Trained]:
 def cell(trained: Trained, scores: Callable[[str], list[Scores]]) -> Cell:
     labels = {"dataset": trained.dataset, "method": trained.method, "shots": trained.shots}
     unit: Literal["tasks", "seeds"] = "tasks" if trained.data.is_measured else "seeds"
-    return Cell(labels, scores, trained.steps, unit, trained.budget(), notes=list(trained.data.notes))
+    table = trained.data.prepared if trained.data.table else None
+    return Cell(labels, scores, trained.steps, unit, trained.budget(), table=table, notes=list(trained.data.notes))
 
 
 def measured(trained: Trained, stage: type[Measurement], **settings: Any) -> Cell:
@@ -39,8 +41,11 @@ def measured(trained: Trained, stage: type[Measurement], **settings: Any) -> Cel
 
 
 def error_cell(trained: Trained) -> Cell:
-    result = cell(trained, partial(method_scores, trained) if trained.data.table else trained.scored)
+    result = cell(trained, partial(table_scores, trained, None) if trained.data.table else trained.scored)
+    result.budget = trained.budget()._replace(trials=trial_count(trained))
     options = trained.learner.options
+    if trained.data.table:
+        return result
     if options.get("learn_inner_rate"):
         result.notes.append("The inner rate α is learned, as in the authors' code.")
     elif options.get("inner_rate", 0.1) != 0.1:
@@ -51,6 +56,10 @@ def error_cell(trained: Trained) -> Cell:
 def on_regression(study: Study) -> Iterator[Trained]:
     grid = study.config.section("lava_regression")
     datasets = [name for name in study.lava_datasets if not is_sine(study, name)]
-    methods = dict.fromkeys([*(grid.methods or study.config.lava.methods), IGNORES_SUPPORT])
-    grid = grid.model_copy(update={"methods": list(methods)})
-    return grid_of(study, grid, datasets if grid.datasets is None else grid.datasets)
+    for dataset in datasets if grid.datasets is None else grid.datasets:
+        lava, data, on_tables = overridden(study.config.lava, grid), study.data[dataset], study.config.lava_tables
+        if data.table:
+            steps = on_tables.steps and on_tables.steps * data.size_factor
+            lava = overridden(lava, on_tables.model_copy(update={"steps": steps}))
+        for method, shots in product(dict.fromkeys([*lava.methods, IGNORES_SUPPORT]), lava.shots):
+            yield Trained(study, lava, dataset, method, shots)

@@ -1,6 +1,6 @@
 """The runs that meta-train a learner on regression tasks."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from metarepro.component import Component
@@ -11,13 +11,17 @@ from metarepro.experiments.datasets import MEASURED_CONTEXT
 from metarepro.experiments.study import Study
 from metarepro.registry import MLP, SQUARED_ERROR, TaskFamily, with_loss
 from metarepro.runs.lava import Candidate, Measurement, Score
-from metarepro.runs.setup import Setup, Validation
+from metarepro.runs.setup import Optimiser, Setup, Trial, Validation
 from metarepro.runs.training import MetaTrain
 
 # More than five stacked runs no longer fit in a CPU's cache.
 STACK = 5
 VALIDATIONS = 20
-TABLE_CONTEXTS = (2, MEASURED_CONTEXT, 32)
+# Short runs gain more from sharing Python's work than they lose to the cache, up to this many seeds and trials.
+MOST_STACKED = 20
+# A tuned run stops after PATIENCE validations without a gain, each on this many episodes at most.
+PATIENCE, TASKS_A_CHECK = 6, 200
+TUNED_CLIP = 1.0
 # A method that is tuned by its rate takes as many of these as its rivals have trials.
 RATE_FACTORS = (1, 3, 0.3, 10, 0.1, 30, 0.03, 2, 0.5, 5, 0.2)
 
@@ -44,7 +48,7 @@ def regression_setup(lava: Lava, family: TaskFamily, learner: Component, shots: 
 
 @dataclass
 class Trained:
-    """One method on one data set, for all seeds."""
+    """One method on one data set, for all seeds. Tuning may change its `options`, and stack `trials` of it."""
 
     study: Study
     lava: Lava
@@ -52,10 +56,14 @@ class Trained:
     method: str
     shots: int
     fold: int = 0
+    options: dict[str, Any] = field(default_factory=dict)
+    trials: list[Trial] | None = None
 
     def __post_init__(self) -> None:
         self.data = self.study.data[self.dataset]
-        self.learner, loss = with_loss(self.study.names.lava_learners[self.method], "squared_error")
+        self.learner, loss = with_loss(
+            self.study.names.lava_learners[self.method].with_options(**self.options), "squared_error"
+        )
         if loss != SQUARED_ERROR:
             raise InputError(f"lava.methods: '{self.method}' has the loss cross_entropy, which is for classes only.")
         if self.data.table:
@@ -64,6 +72,7 @@ class Trained:
         else:
             self.setup = regression_setup(self.lava, self.data.family, self.learner, self.shots)
         self.steps = self.lava.steps * self.lava.step_factors.get(self.dataset, 1)
+        self.rate = self.study.names.lava_rates.get(self.method, self.lava.rate)
         self.seeds = tuple(range(self.lava.seeds))
         self.place: dict[str, Any] = {"dataset": self.data.label, "method": self.method}
 
@@ -73,36 +82,26 @@ class Trained:
     def candidate(self) -> Candidate:
         return Candidate(self.setup, self.training(), list(self.seeds))
 
-    def trials(self) -> dict[str, "Trained"]:
-        """What validation tasks choose between, by its footnote. Nothing tells a table's context size beforehand."""
-        if not self.data.table or self.lava.context:
-            return {"": self}
-        if self.learner.options.get("part") == "context":
-            noun, options = "Context size", {str(size): self.varied(context=size) for size in TABLE_CONTEXTS}
-        elif self.lava.tune_rates:
-            rates = (self.lava.rate * factor for factor in RATE_FACTORS[: len(TABLE_CONTEXTS)])
-            noun, options = "Rate", {f"{rate:g}": self.varied(rate=rate) for rate in rates}
-        else:
-            return {"": self}
-        return {f"{noun} {one}, chosen on validation tasks from {', '.join(options)}.": options[one] for one in options}
-
-    def alternatives(self) -> list["Trained"]:
-        return list(self.trials().values())
-
     def budget(self) -> Budget:
-        return Budget(self.steps * self.lava.batch, len(self.trials()))
+        return Budget(self.steps * self.lava.batch)
 
     def training(self) -> MetaTrain:
         # Generated tasks never run out, so the last weights are kept. Measured ones can be overfitted.
         validation = Validation(every=max(1, self.steps // VALIDATIONS), tasks=self.lava.validation_tasks)
+        optimiser = Optimiser(rate=self.rate)
+        if self.trials:
+            # Each trial has a rate of its own.
+            optimiser = Optimiser(rate=0, clip=TUNED_CLIP, anneal_over=self.steps)
+            validation |= {"tasks": min(validation["tasks"], TASKS_A_CHECK), "patience": PATIENCE}
         return MetaTrain(
             setup=self.setup,
-            optimiser={"rate": self.lava.rate},
+            optimiser=optimiser,
             batch=self.lava.batch,
             steps=self.steps,
             validation=validation if self.data.is_measured else None,
+            trials=self.trials,
             covers=self.seeds,
-            stack=STACK,
+            stack=min(STACK, max(1, MOST_STACKED // len(self.trials or [None]))),
             device=self.study.config.device,
             **self.place,
         )

@@ -3,16 +3,20 @@
 from dataclasses import replace
 from functools import lru_cache
 
+from metarepro.component import Component
 from metarepro.data.stores.table import Table
 from metarepro.data.stores.table_sequences import require_no_sequence
 from metarepro.experiments.cells import Scores
 from metarepro.experiments.datasets import Data
 from metarepro.experiments.regression_runs import Trained
-from metarepro.runs.lava import OnTable, ScoreBaselines, ScoreTable
+from metarepro.experiments.tuning import IGNORES_SUPPORT, alternatives
+from metarepro.registry import FITTED, MLP
+from metarepro.runs.lava import Candidate, FitBaseline, ScoreTable
+from metarepro.runs.setup import Setup
 from metarepro.store.index import Store
 
-BASELINES = ["support_mean", "per_task_ridge", "pooled_linear", "pooled_mlp", "pooled_offset"]
-IGNORES_SUPPORT = "no_adaptation"
+LINEAR = MLP.with_options(width=1, depth=0, context=0)
+IN_OWN_FILE = ("mixed_effects", "per_task_gp", "boosted_trees")
 
 
 @lru_cache(maxsize=1)
@@ -28,31 +32,42 @@ def folds_of(trained: Trained) -> list[Trained]:
     return [replace(trained, fold=fold) for fold in range(trained.data.folds or 1)]
 
 
-def scoring(stage: type[OnTable], options: list[Trained], descriptions: list[str], split: str) -> OnTable:
-    first = options[0]
-    return stage(
-        candidates=[option.candidate() for option in options],
-        descriptions=descriptions,
-        validation_tasks=first.lava.validation_tasks,
-        tasks=first.tasks_in(split),
-        split=split,
-        **first.place,
+def candidates(trained: Trained, baseline: str | None = None) -> dict[str, Candidate]:
+    """What a row is chosen from on validation tasks: the method of `trained`, or else a baseline on its budget."""
+    if not baseline:
+        return {words: one.candidate() for words, one in alternatives(trained).items()}
+    pooled = replace(trained, method=IGNORES_SUPPORT)
+    if baseline not in FITTED:
+        return candidates(pooled)
+    networks = list(candidates(pooled).values()) if baseline == "pooled_offset" else []
+    # One learner must run them all, so of several sizes the first is taken.
+    networks = [one for one in networks if one.setup["model"] == networks[0].setup["model"]]
+    # The other baselines use no network, and so their keys should not follow its size.
+    model = networks[0].setup["model"] if networks else LINEAR
+    setup: Setup = {**pooled.setup, "learner": FITTED[baseline], "model": model}
+    fit = FitBaseline(
+        setup=setup,
+        fit=Component(f"metarepro.training.baselines.{baseline if baseline in IN_OWN_FILE else 'linear'}", baseline),
+        networks=networks,
+        seeds=list(trained.seeds),
+        validation_tasks=trained.lava.validation_tasks,
+        dataset=trained.data.label,
+        method=baseline,
     )
+    return {"": Candidate(setup, fit, list(trained.seeds))}
 
 
-def method_scores(trained: Trained, split: str) -> list[Scores]:
-    notes = list(trained.trials())
-    return [Scores(scoring(ScoreTable, fold.alternatives(), notes, split)) for fold in folds_of(trained)]
-
-
-def pooled_networks(trained: Trained) -> list[Trained]:
-    """At the full rate, a network can overfit a small table before it is first validated."""
-    return [replace(trained, method=IGNORES_SUPPORT).varied(rate=trained.lava.rate / divisor) for divisor in (1, 10)]
-
-
-def baseline_scores(trained: Trained, name: str, split: str) -> list[Scores]:
-    """`name` is one of BASELINES, or `best` for the one that validation tasks prefer."""
-    return [
-        Scores(scoring(ScoreBaselines, networks, [f"rate {one.lava.rate:g}" for one in networks], split), name)
-        for networks in map(pooled_networks, folds_of(trained))
-    ]
+def table_scores(trained: Trained, baseline: str | None, split: str) -> list[Scores]:
+    found = []
+    for options in (candidates(fold, baseline) for fold in folds_of(trained)):
+        run = ScoreTable(
+            candidates=list(options.values()),
+            descriptions=list(options),
+            validation_tasks=trained.lava.validation_tasks,
+            tasks=trained.tasks_in(split),
+            split=split,
+            dataset=trained.data.label,
+            method=baseline or trained.method,
+        )
+        found.append(Scores(run, baseline or ""))
+    return found

@@ -1,7 +1,8 @@
-"""How many tasks a table has, which planning must know before the table is prepared."""
+"""How many tasks and rows a table has, which planning must know before the table is prepared."""
 
 import json
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 
@@ -10,7 +11,7 @@ import numpy as np
 from metarepro.data.kinds.table import files_of
 from metarepro.data.readers.names import composed, similar
 from metarepro.data.readers.sheets import open_sheet
-from metarepro.data.readers.spelling import Spelling
+from metarepro.data.readers.spelling import Spelling, is_empty
 from metarepro.data.readers.table_rows import Layout
 from metarepro.errors import InputError
 from metarepro.store.files import read_json, write_if_changed
@@ -40,18 +41,36 @@ def counted(source: Path, layout: Layout, least_rows: int, most: int) -> int:
     return len(found)
 
 
-def task_count(source: DataFile, layout: Layout, least_rows: int, most: int) -> int | None:
-    """Of those with `least_rows` complete rows, up to `most`. None if the table cannot be read: preparing it says why.
+def counted_rows(source: Path, layout: Layout, most: int) -> int:
+    batches = (batch for file in files_of(source) for batch in open_sheet(file, layout.names).batches([layout.task]))
+    rows = 0
+    for (tasks,) in batches:
+        if (rows := rows + int((~is_empty(tasks)).sum())) >= most:
+            return most
+    return rows
+
+
+def remembered(count: Callable[..., int], source: DataFile, layout: Layout, *limits: int) -> int | None:
+    """None if the table cannot be read: preparing it says why.
 
     It is remembered by the data's checksum, so the table is read once, and results can be copied away from it.
     """
-    question = [source.checksum, asdict(layout), least_rows, most, REVISIONS["table"]]
-    memory = MEMORY / f"tasks-{digest(question)[:16]}.json"
-    if (count := read_json(memory).get("tasks")) is None:
+    question = [count.__name__, source.checksum, asdict(layout), limits, REVISIONS["table"]]
+    memory = MEMORY / f"count-{digest(question)[:16]}.json"
+    if (answer := read_json(memory).get("count")) is None:
         try:
             with unchanged([source]):
-                count = counted(source.path, layout, least_rows, most)
+                answer = count(source.path, layout, *limits)
         except InputError:
             return None
-        write_if_changed(memory, json.dumps({"tasks": count}))
-    return int(count)
+        write_if_changed(memory, json.dumps({"count": answer}))
+    return int(answer)
+
+
+def task_count(source: DataFile, layout: Layout, least_rows: int, most: int) -> int | None:
+    """Of those with `least_rows` complete rows, up to `most`."""
+    return remembered(counted, source, layout, least_rows, most)
+
+
+def row_count(source: DataFile, layout: Layout, most: int) -> int | None:
+    return remembered(counted_rows, source, layout, most)

@@ -47,6 +47,15 @@ class Learner(ABC):
     def after_step(self, before: Params, after: Params, tasks: Tasks) -> Params:
         return after
 
+    def spread(self, adapted: Any, x: Tensor) -> Tensor:
+        """How unsure `predict` is of each output, up to a factor that validation tasks settle."""
+        return x.new_ones(*x.shape[:-1], 1)
+
+    def adapt_to_any(self, params: Params, support: Points) -> Any:
+        """An empty support gives the prior. For a learner that predicts from parameters, those are the prior."""
+        is_prior = not support.x.shape[1] and type(self).predict is Learner.predict
+        return params if is_prior else self.adapt(params, support)
+
     def query_loss(self, adapted: Any, query: Points) -> Tensor:
         return self.loss(self.predict(adapted, query.x), query.y)
 

@@ -9,11 +9,11 @@ from typing import NamedTuple
 from metarepro.experiments.datasets import file_name
 from metarepro.experiments.image_runs import trained_on_images
 from metarepro.experiments.lava_cells import on_regression, on_sine
-from metarepro.experiments.regression_runs import Trained
 from metarepro.experiments.study import Study
-from metarepro.experiments.table_runs import IGNORES_SUPPORT, pooled_networks
+from metarepro.experiments.table_runs import candidates
 from metarepro.experiments.tasml_cells import METHODS, chains, methods_of, name_of, resolved, with_learners
 from metarepro.experiments.tasml_runs import Chain, RegressionChain
+from metarepro.experiments.tuning import IGNORES_SUPPORT
 from metarepro.runs.lava import Candidate
 from metarepro.runs.saving import FineTuning, Predictor, SaveModel, Tuned
 from metarepro.runs.tasml import Adapt, Adaptation
@@ -31,16 +31,16 @@ class Model(NamedTuple):
     validation_tasks: int
 
 
-def regression_model(trained: Trained) -> Model:
-    method, options = trained.method, trained.alternatives()
-    if trained.data.table and method == IGNORES_SUPPORT:
-        method, options = "pooled_mlp", pooled_networks(trained)
-    candidates: list[Predictor | Tuned] = [Predictor(candidate=option.candidate()) for option in options]
-    return Model(trained.dataset, method, trained.shots, candidates, trained.lava.validation_tasks)
-
-
 def lava_models(study: Study) -> Iterator[Model]:
-    return map(regression_model, [*on_sine(study, study.config.section("lava_sine")), *on_regression(study)])
+    for trained in [*on_sine(study, study.config.section("lava_sine")), *on_regression(study)]:
+        stands_for_baselines = trained.data.table and trained.method == IGNORES_SUPPORT
+        for baseline in study.config.lava_tables.baselines if stands_for_baselines else [None]:
+            options: list[Predictor | Tuned] = [
+                Predictor(candidate=one) for one in candidates(trained, baseline).values()
+            ]
+            yield Model(
+                trained.dataset, baseline or trained.method, trained.shots, options, trained.lava.validation_tasks
+            )
 
 
 def predictor(chain: Chain, adaptation: Adaptation) -> Predictor:

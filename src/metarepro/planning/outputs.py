@@ -7,8 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from metarepro.data.definition import Kind
+from metarepro.data.kinds.table import Entry as Table
 from metarepro.locations import PACKAGE
 from metarepro.planning.plan import Plan
+from metarepro.runs.saving import SaveModel
 from metarepro.store.code import fingerprint
 from metarepro.store.files import read_json, write_if_changed
 from metarepro.store.identity import digest
@@ -19,6 +21,7 @@ MANIFESTS = ".manifests"
 OUTDATED = "outdated"
 # No target has a dash in its name.
 REPORT, MODELS, DRAWING, PAGE, BUILT = "the-report", "the-models", "drawing-code", "page-code", "last-built"
+PREDICTS, PREDICTIONS = "lava_regression", ("predictions.parquet", "episodes.parquet")
 
 
 class Outputs:
@@ -26,7 +29,8 @@ class Outputs:
 
     def __init__(self, plan: Plan) -> None:
         self.plan, self.folder = plan, plan.folder
-        summarising = fingerprint("metarepro.reporting.summary")
+        self.has_tables = any(cell.table for cell in plan.cells.get(PREDICTS, ()))
+        summarising = fingerprint("metarepro.reporting.summary", "metarepro.reporting.predictions")
         self.manifests: dict[str, Any] = {
             name: {"code": summarising, "cells": [cell.description() for cell in cells]}
             for name, cells in plan.cells.items()
@@ -45,9 +49,14 @@ class Outputs:
                 for name in plan.cells
             },
             "own_datasets": [name for name, entry in plan.config.datasets.items() if isinstance(entry, Kind)],
+            "models": [] if plan.config.reuse_stale else list(map(self.described, plan.models.values())),
             "verdicts": plan.config.verdicts,
         }
         self.manifests[MODELS] = {str(path): model.key for path, model in plan.models.items()}
+
+    def described(self, model: SaveModel) -> dict[str, Any]:
+        entry = self.plan.config.datasets.get(str(model.labels["dataset"]))
+        return model.labels | {"path": str(model.path), "outputs": entry.outputs if isinstance(entry, Table) else None}
 
     def manifest(self, name: str) -> Path:
         return self.folder / MANIFESTS / f"{name}.json"
@@ -60,16 +69,17 @@ class Outputs:
             if self.plan.makers(runs):
                 self.manifest(MODELS if goal == "models" else goal).touch()
 
-    def files(self, target: str, typeset: bool = True) -> list[Path]:
+    def files(self, target: str, typeset: bool = True, of_any_config: bool = False) -> list[Path]:
         figures = [self.folder / "figures" / f"{target}.{suffix}" for suffix in ("pdf", "png")]
         suffixes = ("csv", "scores.parquet", *(("md", "tex") if typeset else ()))
+        suffixes += PREDICTIONS if target == PREDICTS and (self.has_tables or of_any_config) else ()
         return figures + [self.folder / "tables" / f"{target}.{suffix}" for suffix in suffixes]
 
     def outdated(self, built: dict[str, str], present: dict[str, str]) -> Iterator[Path]:
         remade = {target for target in self.plan.cells if self.plan.makers(self.plan.goals[target])}
         changed = {name for name in {*built, *present, *TARGETS} if built.get(name, "") != present.get(name)}
         for target in changed | remade:
-            yield from self.files(target)
+            yield from self.files(target, of_any_config=True)
         if remade or built != present:
             yield self.folder / "report.html"
         for path in (self.folder / "models").glob("*-*shot.safetensors"):

@@ -36,7 +36,12 @@ def section(folder: Path, target: str, table: pd.DataFrame, title: str, caption:
 
 
 def render(
-    folder: Path, name: str, targets: Mapping[str, dict[str, Any]], own_datasets: Collection[str], verdicts: bool
+    folder: Path,
+    name: str,
+    targets: Mapping[str, dict[str, Any]],
+    own_datasets: Collection[str],
+    verdicts: bool,
+    models: Collection[dict[str, Any]] = (),
 ) -> str:
     """`folder` holds `tables/` and `figures/`. Each of `targets` has the arguments of its `section`."""
     tables = read_tables(folder / "tables", targets)
@@ -52,6 +57,8 @@ def render(
         name=name,
         verdicts=verdicts,
         metric=metric,
+        models=models,
+        python=repr,
         contests=list(contests(tables, own_datasets)),
         tested={claim: found for claim, found in claims.items() if found},
         untested=[claim for claim, found in claims.items() if not found],

@@ -17,13 +17,15 @@ from metarepro.store.notes import read_notes
 from metarepro.store.scores import SCORES_FILE
 
 # Columns of a score file that are not swept settings.
-NOT_SWEPT = ["seed", "target", "task", "round", "value", "effective_m", "note"]
+ON_TABLES = ["mae", "coverage", "width", "variance", "validation"]
+NOT_SWEPT = ["seed", "target", "task", "round", "value", "effective_m", "note", "chosen", *ON_TABLES]
 ONE_SEED = "One seed: the intervals leave out how much training varies from one run to the next."
 NO_INTERVAL = "No interval over classes: that needs more test classes than `ways`, and episodes without each of them."
 
 
-def rows_of(folder: str, only: dict[str, list[int]] | None = None) -> pd.DataFrame:
+def rows_of(folder: str, only: dict[str, list[int]] | None = None, name: str = "") -> pd.DataFrame:
     scores = pd.read_csv(Path(folder, SCORES_FILE))
+    scores = scores.assign(baseline=name) if name else scores
     for column, items in (only or {}).items():
         scores = scores[scores[column].isin(items)]
     return scores
@@ -31,6 +33,28 @@ def rows_of(folder: str, only: dict[str, list[int]] | None = None) -> pd.DataFra
 
 def read_scores(pieces: list[dict[str, Any]]) -> pd.DataFrame:
     return pd.concat([rows_of(**piece) for piece in pieces], ignore_index=True)
+
+
+def preferred(scores: pd.DataFrame) -> pd.DataFrame:
+    """Of several baselines, each task takes the one that was best on its fold's validation tasks."""
+    if "baseline" not in scores:
+        return scores
+    best = scores.sort_values("validation", kind="stable").groupby("task")["baseline"].first()
+    return scores[scores["baseline"] == scores["task"].map(best)]
+
+
+def table_measures(scores: pd.DataFrame) -> dict[str, Any]:
+    """Tasks weigh the same in each, as they do in the mean squared error."""
+    mean = scores.groupby("task")[["value", *ON_TABLES]].mean().mean()
+    return {
+        "rmse": mean["value"] ** 0.5,
+        "mae": mean["mae"],
+        "r2": 1 - mean["value"] / mean["variance"] if mean["variance"] else np.nan,
+        "coverage": mean["coverage"],
+        "interval_width": mean["width"],
+        "validation": mean["validation"],
+        "chosen": " / ".join(scores["chosen"].dropna().unique()),
+    }
 
 
 def at_last_step(scores: pd.DataFrame) -> pd.DataFrame:
@@ -70,14 +94,15 @@ def caveats(cell: dict[str, Any], group: pd.DataFrame, tasks: pd.DataFrame, widt
 
 def summarise_cell(cell: dict[str, Any]) -> Iterator[tuple[dict[str, Any], pd.DataFrame]]:
     """Each row, with its scores by seed and task."""
-    scores, unit = read_scores(cell["runs"]), cell["unit"]
+    scores, unit = read_scores(cell["runs"]).drop(columns="baseline", errors="ignore"), cell["unit"]
     if not cell["curve"]:
         scores = at_last_step(scores).rename(columns={"step": "steps"})
     swept = [column for column in scores.columns if column not in [*NOT_SWEPT, "steps"]]
     if cell["episodes"]:
         scores = scores.assign(classes=classes_of(scores, **cell["episodes"]))
     baselines = {
-        column: without_diverged(at_last_step(read_scores(folders))) for column, (_, folders) in cell["gains"].items()
+        column: without_diverged(at_last_step(preferred(read_scores(folders))))
+        for column, (_, folders) in cell["gains"].items()
     }
     found = [note for folder in cell["noted_in"] for note in read_notes(Path(folder))]
     for key, group in scores.groupby(swept, sort=False):
@@ -95,6 +120,8 @@ def summarise_cell(cell: dict[str, Any]) -> Iterator[tuple[dict[str, Any], pd.Da
             row["budget"], row["trials"] = cell["budget"]
         if cell["paper"]:
             row["paper"], row["paper_std"] = cell["paper"]
+        if "coverage" in group:
+            row |= table_measures(kept)
         if cell["validation"]:
             row["validation"] = per_unit(without_diverged(at_last_step(read_scores(cell["validation"]))), unit).mean()
         if "effective_m" in group:

@@ -9,7 +9,7 @@ from metarepro.evidence.columns import LABELS, REMARKS, STATISTICS, swept_column
 from metarepro.evidence.leads import TaskScores
 from metarepro.store.files import replacing
 
-TEXT = ["dataset", "method", "baseline", "note"]
+TEXT = ["dataset", "method", "baseline", "chosen", "note"]
 FORMULA_STARTS = tuple("=+-@\t\r'")
 # Separates the footnotes in the `note` column.
 BETWEEN_NOTES = " | "

@@ -13,6 +13,12 @@ from metarepro.evidence.wording import counted, estimate, plain, with_spread
 from metarepro.reporting.table_files import notes_of, read_table
 from metarepro.store.files import replacing
 
+ON_TABLES = {
+    "rmse": ("RMSE", "#.3g"),
+    "mae": ("MAE", "#.3g"),
+    "r2": ("R²", ".3f"),
+    "coverage": ("in 90% interval", ".1%"),
+}
 LATEX = {
     **{character: "\\" + character for character in "&%$#_{}"},
     **{character: "{" + character + "}" for character in "[]*"},
@@ -29,6 +35,7 @@ LATEX = {
     "λ": r"$\lambda$",
     "σ": r"$\sigma$",
     "−": "$-$",
+    "²": "$^2$",
     "₁": "$_1$",
     "₂": "$_2$",
     "\n": " ",
@@ -47,6 +54,10 @@ def shows_std(row: pd.Series) -> bool:
     return bool(row["unit"] == "seeds" and row["n"] > 1 and not metric(row["metric"]).is_percentage)
 
 
+def shown(row: pd.Series, column: str, form: str) -> str:
+    return format(row[column], form) if pd.notna(row.get(column)) else ""
+
+
 def for_reading(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     """The table as text, without its empty columns, and the lines that go under it."""
     footnotes = list(dict.fromkeys(note for notes in table["note"] for note in notes_of(notes)))
@@ -59,6 +70,7 @@ def for_reading(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
         if row["diverged"] and row["n"]:
             entry["ours"] += f" ({row['diverged']} diverged)"
         entry["± over episodes"] = "" if pd.isna(row.get("episode_ci95")) else f"{row['episode_ci95']:.2f}"
+        entry |= {heading: shown(row, column, form) for column, (heading, form) in ON_TABLES.items()}
         entry["paper"] = estimate(row, "paper", "paper_std")
         entry["gain"] = estimate(row, "gain", "gain_ci95", "+")
         entry["over"] = plain(row.get("baseline"))

@@ -1,7 +1,8 @@
 """Which method did best on a user's data, by how much, and whether that is beyond noise."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 
@@ -9,15 +10,13 @@ from metarepro.evidence.budgets import contrast, inequality, trained
 from metarepro.evidence.leads import Estimate, lead
 from metarepro.evidence.metrics import metric
 from metarepro.evidence.wording import budget, estimate, place_label, with_spread
+from metarepro.reporting.method_lines import BASELINES, line_for
 from metarepro.reporting.summary import ONE_SEED
 from metarepro.reporting.table_files import notes_of
 from metarepro.targets.catalogue import TARGETS
 
 CONTESTS = [name for name, target in TARGETS.items() if target.only]
-SIMPLE_BASELINES = [
-    *("raw", "centroid", "logistic", "protonet", "no_adaptation", "support_mean", "per_task_ridge"),
-    *("pooled_linear", "pooled_mlp", "pooled_offset"),
-]
+SIMPLE_BASELINES = list(BASELINES)
 SEES_TEST_IMAGES = "tasml_released"
 
 
@@ -80,6 +79,16 @@ class Contest:
         best_tuned = {family(row["method"]): row for row in sorted(rows, key=lambda row: row["trials"])}
         short = [row for row in best_tuned.values() if row["trials"] < self.winner.get("trials", 0)]
         return contrast(self.winner, short[0], "trials") if short else ""
+
+    @property
+    def lines(self) -> dict[str, str]:
+        return {method: line_for(method) for method in self.ranking["method"]}
+
+    def model_among(self, models: Iterable[dict[str, Any]]) -> dict[str, Any] | None:
+        """The winner's, if it is saved."""
+        name = ("conv4_" if self.target == "lava_images" else "") + self.winner["method"]
+        wanted = self.winner["dataset"], name, self.winner["shots"]
+        return next((one for one in models if (one["dataset"], one["method"], one["shots"]) == wanted), None)
 
     @property
     def support(self) -> list[str]:

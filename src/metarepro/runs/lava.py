@@ -1,8 +1,10 @@
 """The settings of the rules in `workflow/rules/lava.smk` that measure what `meta_train` made."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
+from metarepro.component import Component
 from metarepro.runs.costs import COMPILE_SECONDS, COMPILED_STEPS, task_seconds, training_memory_mb
 from metarepro.runs.setup import Setup
 from metarepro.runs.training import Training, shots_word, span
@@ -75,12 +77,43 @@ class Candidate:
     """One setting of a method, for validation tasks to judge over all its `seeds`. It may need no training."""
 
     setup: Setup
-    trained: Training | None
+    trained: "Training | FitBaseline | None"
     seeds: list[int]
 
 
-class OnTable(Run):
-    """`descriptions` has a footnote's words for each candidate."""
+def place_on_table(run: Run, setup: Setup) -> list[str]:
+    fold = setup["source"].options["fold"]
+    return words(run.dataset, run.method, shots_word(setup), fold and f"fold{fold}")
+
+
+class FitBaseline(Run):
+    """`networks` were trained without adapting. Its note says what validation tasks chose."""
+
+    stage, module = "fit_baseline", "metarepro.stages.lava.fit_baseline"
+
+    setup: Setup
+    fit: Component
+    networks: list[Candidate]
+    seeds: list[int]
+    validation_tasks: int
+
+    def label(self) -> list[str]:
+        return place_on_table(self, self.setup)
+
+    def seconds(self, gpu: bool) -> float:
+        return {"boosted_trees": 10, "per_task_gp": 3}.get(self.fit.name, 1)
+
+    def memory_mb(self) -> int:
+        return 2000
+
+    def folder_of(self, seed: int) -> Path:
+        return self.folder
+
+
+class ScoreTable(Run):
+    """`descriptions` has the words for each candidate's settings."""
+
+    stage, module = "score_table", "metarepro.stages.lava.score_table"
 
     candidates: list[Candidate]
     descriptions: list[str]
@@ -89,23 +122,7 @@ class OnTable(Run):
     split: str
 
     def label(self) -> list[str]:
-        setup = self.candidates[0].setup
-        fold = setup["source"].options["fold"]
-        place = words(self.dataset, self.method, shots_word(setup), fold and f"fold{fold}")
-        return place + words(self.split != "test" and self.split)
-
-    def seconds(self, gpu: bool) -> float:
-        return 5
-
-
-class ScoreTable(OnTable):
-    stage, module = "score_table", "metarepro.stages.lava.score_table"
-
-
-class ScoreBaselines(OnTable):
-    """The candidates are networks that were trained without adapting."""
-
-    stage, module = "score_baselines", "metarepro.stages.lava.score_baselines"
+        return place_on_table(self, self.candidates[0].setup) + words(self.split != "test" and self.split)
 
 
 class TimeSteps(Run):

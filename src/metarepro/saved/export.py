@@ -14,23 +14,33 @@ from metarepro.data.tasks.source import TaskSource
 from metarepro.data.tasks.table import TableTasks
 from metarepro.runs.features import Centre
 from metarepro.runs.saving import FineTuning, Predictor, SaveModel, Tuned
+from metarepro.runs.setup import Setup
 from metarepro.saved.backbones import stored_backbone
 from metarepro.saved.bank import small_bank
 from metarepro.saved.files import write_model
 from metarepro.store.scores import CHOICE_FILE
 from metarepro.tensors import Params
+from metarepro.training.calibration import calibration
 from metarepro.training.selection import Opened, best_on_validation
 
 
-def regression_columns(source: TableTasks | RegressionTasks) -> dict[str, Any]:
+def regression_columns(source: TableTasks | RegressionTasks, setup: Setup) -> dict[str, Any]:
     if isinstance(source, TableTasks):
-        return {"input_columns": source.table.inputs, "output_columns": source.table.outputs, "named": True}
+        columns = {"input_columns": source.table.inputs, "output_columns": source.table.outputs}
+        return columns | {
+            "named": True,
+            "missing": setup["source"].options["store"].reader.options["layout"]["missing"],
+        }
     names = [f"x{index}" for index in range(source.inputs)] + [f"y{index}" for index in range(source.outputs)]
     scaled = source.family.scaling if isinstance(source.family, Pool) else []
     # The position that windows put before their stored columns is not scaled.
     scaling = [(0.0, 1.0)] * (len(names) - len(scaled)) + scaled
-    columns = [Column(name, *scale) for name, scale in zip(names, scaling, strict=True)]
-    return {"input_columns": columns[: source.inputs], "output_columns": columns[source.inputs :], "named": False}
+    all_columns = [Column(name, *scale) for name, scale in zip(names, scaling, strict=True)]
+    return {
+        "input_columns": all_columns[: source.inputs],
+        "output_columns": all_columns[source.inputs :],
+        "named": False,
+    }
 
 
 def example_steps(predictor: Predictor) -> tuple[dict[str, Any], dict[str, Params]]:
@@ -74,11 +84,12 @@ def export(run: SaveModel) -> None:
     predictor, opened = options[best], Opened(options[best].candidate)
     source = opened.source
     description: dict[str, Any] = run.labels | {"seed": seed}
-    description |= {role: part for role, part in predictor.candidate.setup.items() if role != "source"}
+    description |= {role: part for role, part in opened.setups[seed].items() if role != "source"}
     description |= {key: getattr(source, key) for key in ("inputs", "outputs", "support_size", "query_size")}
     groups = {"params": opened.params[seed]}
     if isinstance(source, TableTasks | RegressionTasks):
-        description |= regression_columns(source)
+        description |= regression_columns(source, predictor.candidate.setup)
+        groups["calibration"] = calibration(opened.learners[seed], opened.params[seed], source, run.validation_tasks)
     else:
         steps, tensors = example_steps(predictor)
         description, groups = description | steps, groups | tensors

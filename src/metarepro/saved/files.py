@@ -23,6 +23,7 @@ from metarepro.registry import (
     CENTROID,
     CONV4,
     CROSS_ENTROPY,
+    FITTED,
     LEARNERS,
     LOGISTIC,
     MLP,
@@ -39,7 +40,7 @@ KEY = "metarepro"
 ALLOWED = {
     role: {component.name: component for component in components}
     for role, components in {
-        "learner": [*LEARNERS.values(), *ON_EMBEDDINGS.values(), CENTROID, LOGISTIC, PROTONET],
+        "learner": [*LEARNERS.values(), *FITTED.values(), *ON_EMBEDDINGS.values(), CENTROID, LOGISTIC, PROTONET],
         "model": [MLP, RESIDUAL, CONV4],
         "loss": [SQUARED_ERROR, CROSS_ENTROPY],
     }.items()

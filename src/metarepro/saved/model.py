@@ -1,19 +1,21 @@
 """A saved model, ready to adapt to a new task."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from metarepro.component import Component
 from metarepro.errors import InputError
 from metarepro.saved.bank import Bank, fine_tuned
 from metarepro.saved.classification import Examples, Labels
 from metarepro.saved.files import allowed_component, read_model
-from metarepro.saved.regression import Columns, Numbers
+from metarepro.saved.regression import Columns, Numbers, matched
 from metarepro.tensors import Points
+from metarepro.training.calibration import USUAL_LEVEL, at_level
 from metarepro.training.hardware import fast_precision
 from metarepro.training.setup import Setup, assemble
 
@@ -43,9 +45,10 @@ class SavedModel:
         self.inputs: Columns | Examples
         self.outputs: Columns | None = None
         if "output_columns" in description:
-            self.inputs, self.outputs = (
-                Columns(description[key], description["named"]) for key in ("input_columns", "output_columns")
-            )
+            named, missing = description["named"], description.get("missing")
+            self.inputs = Columns(description["input_columns"], named, missing, filled=named)
+            self.outputs = Columns(description["output_columns"], named, missing, filled=False)
+            self.factors = {int(size): factors for size, factors in groups.get("calibration", {}).items()}
         else:
             self.inputs = Examples(description, groups)
 
@@ -54,17 +57,23 @@ class SavedModel:
 
     @torch.no_grad()
     def adapt(self, support_x: Any, support_y: Any) -> "Adapted":
-        """The model itself is left as it is, so it can adapt to any number of tasks."""
-        if not len(support_x) == len(support_y) > 0:
+        """The model itself is left as it is, so it can adapt to any number of tasks.
+
+        A regression model gives its prior if the support is empty.
+        """
+        if len(support_x) != len(support_y):
             raise InputError(
                 f"support_x has {len(support_x)} rows, and support_y {len(support_y)}. Give both the same."
             )
+        if not (len(support_x) or self.outputs):
+            raise InputError("The support is empty. A classifier needs an example of each class.")
+        support_y = matched(support_x, support_y)
         has_head = any(name.startswith("head.") for name in self.params)
         y = Numbers(self.outputs, support_y) if self.outputs else Labels(self.bank.outputs, has_head, support_y)
         support, params = Points(self.inputs.encode(support_x, "support_x")[None], y.encoded[None]), self.params
-        if self.bank.tasml:
+        if self.bank.tasml and len(support_x):
             params = fine_tuned(assemble(self.setup, CPU, fast_precision(CPU))[0], params, self.bank, support)
-        return Adapted(self, self.learner.adapt(params, support), y)
+        return Adapted(self, self.learner.adapt_to_any(params, support), y)
 
 
 @dataclass(frozen=True, repr=False)
@@ -74,11 +83,34 @@ class Adapted:
     support_y: Numbers | Labels
 
     @torch.no_grad()
-    def predict(self, x: Any) -> Any:
-        """Outputs in the user's units, or the support's own labels: one for each row of `x`."""
+    def computed(self, function: Callable[[Any, Tensor], Tensor], x: Any) -> Tensor:
         if not len(x):
             raise InputError("x has no rows to predict.")
         encoded = self.model.inputs.encode(x, "x")
         chunks = encoded.split(min(MOST_ROWS_PER_CHUNK, 1 + NUMBERS_PER_CHUNK // encoded[0].numel()))
-        prediction = torch.cat([self.model.learner.predict(self.state, chunk[None])[0] for chunk in chunks])
-        return self.support_y.decode(prediction, x)
+        return torch.cat([function(self.state, chunk[None])[0] for chunk in chunks])
+
+    def predict(self, x: Any) -> Any:
+        """Outputs in the user's units, or the support's own labels: one for each row of `x`."""
+        return self.support_y.decode(self.computed(self.model.learner.predict, x), x)
+
+    def predict_interval(self, x: Any, level: float = USUAL_LEVEL) -> tuple[Any, Any]:
+        """The lower and the upper ends, each like `predict`'s result, that hold this share of a new task's outputs."""
+        if not self.model.outputs:
+            raise InputError("Only a regression model has intervals.")
+        if not 0 < level < 1:
+            raise InputError(f"level is {level}. Give a share between 0 and 1, such as 0.9.")
+        learner, shots = self.model.learner, len(self.support_y.encoded)
+        if not (sizes := [size for size in self.model.factors if size <= shots]):
+            raise InputError(
+                f"{self.model.path} has no intervals for a support of {shots} rows. If an earlier release saved it, "
+                "the target `models` saves it again with them."
+            )
+        factor = at_level(self.model.factors[max(sizes)], level)
+
+        def ends(state: Any, x: Tensor) -> Tensor:
+            centre, half = learner.predict(state, x), learner.spread(state, x) * factor
+            return torch.stack([centre - half, centre + half], -1)
+
+        low, high = self.computed(ends, x).unbind(-1)
+        return self.support_y.decode(low, x), self.support_y.decode(high, x)

@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Sequence
 from itertools import product
 
 import torch
@@ -9,14 +10,14 @@ import torch
 from metarepro.evidence.metrics import metric
 from metarepro.progress import Progress, log
 from metarepro.randomness import stream
-from metarepro.runs.setup import Trial, tried
+from metarepro.runs.setup import Trial
 from metarepro.runs.training import Training
 from metarepro.store.scores import CURVES_FILE, TRIALS_FILE, write_scores
 from metarepro.training.checkpoints import Checkpoint
 from metarepro.training.evaluation import task_scores
 from metarepro.training.hardware import use_device
 from metarepro.training.keeping import Keeper
-from metarepro.training.meta_training import meta_trainer, trainee
+from metarepro.training.meta_training import meta_trainer, trainee, with_trial
 from metarepro.training.optimiser import Adam
 from metarepro.training.setup import VALIDATION_FILE, assemble, save_params
 
@@ -29,9 +30,9 @@ def meta_train(run: Training) -> None:
     A seed whose loss was ever not finite, in every trial, is saved as NaN, which every score then shows.
     """
     place, out, seeds, steps, validation = use_device(run.device), run.folder, run.covers, run.steps, run.validation
-    trials: list[Trial | None] = [*(run.trials or [None])]
+    trials: Sequence[Trial | None] = run.trials or (None,)
     learner, source = assemble(run.setup, place)
-    learners = [assemble(tried(run.setup, one), place)[0] if one and one["learner"] else learner for one in trials]
+    learners = [with_trial(learner, trial) for trial in trials]
     trainer = meta_trainer(run.setup, Adam(**run.optimiser), run.batch, steps, place)
     sign, stacked = metric(source.metric).sign, list(product(seeds, range(len(trials))))
     runs = [trainee(trainer, seed, trials[trial]) for seed, trial in stacked]

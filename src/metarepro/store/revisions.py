@@ -8,5 +8,7 @@ REVISIONS: dict[str, int] = {
     "embeddings": 2,
     "images": 2,
     "platipus": 2,
+    "save_models": 2,
+    "score_table": 2,
     "table": 3,
 }

@@ -13,6 +13,9 @@ SCORES_FILE = "scores.csv"
 CURVES_FILE = "curves.csv"
 # Which of a run's stacked trials each seed kept.
 TRIALS_FILE = "trials.json"
+# Of a table: its episodes' `rows` one after another, supports first, and their `sizes`. For each of `seeds`,
+# `scaled` is (queries, outputs, 2): the prediction and half its 90% interval, scaled as in training.
+PREDICTIONS_FILE = "predictions.npz"
 # Which candidate had the best scores on validation targets.
 CHOICE_FILE = "choice.json"
 

@@ -1,10 +1,19 @@
 """Adam as a pure function, so that it compiles into one graph with the loss and its gradient."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from torch import Tensor
 
 FIRST_DECAY, SECOND_DECAY, EPSILON = 0.9, 0.999, 1e-8
+
+
+class Pace(NamedTuple):
+    """What one step's updates share."""
+
+    size: Tensor
+    epsilon: Tensor
+    retained: Tensor | float | None
 
 
 @dataclass(frozen=True)
@@ -18,10 +27,17 @@ class Adam:
     # The rate falls in a straight line, to reach zero after this many steps.
     anneal_over: int | None = None
 
+    def pace(self, count: Tensor) -> Pace:
+        """`count` includes this step."""
+        correction = (1 - SECOND_DECAY**count).sqrt()
+        left = 1 - (count - 1) / self.anneal_over if self.anneal_over else 1
+        retained = None if self.decay is None else 1 - self.rate * left * self.decay
+        return Pace(self.rate * correction / (1 - FIRST_DECAY**count) * left, EPSILON * correction, retained)
+
     def update(
-        self, value: Tensor, slope: Tensor, mean: Tensor, square: Tensor, count: Tensor, is_weight: bool = True
+        self, value: Tensor, slope: Tensor, mean: Tensor, square: Tensor, pace: Pace, is_weight: bool = True
     ) -> tuple[Tensor, Tensor, Tensor]:
-        """One tensor's next value and moments. `count` includes this step."""
+        """One tensor's next value and moments."""
         if self.weight_decay:
             slope = slope + self.weight_decay * value
         if self.clip is not None:
@@ -29,10 +45,6 @@ class Adam:
             slope = slope * (self.clip / slope.square().sum().sqrt()).clamp(max=1)
         mean = mean.lerp(slope, 1 - FIRST_DECAY)
         square = square.lerp(slope.square(), 1 - SECOND_DECAY)
-        correction = (1 - SECOND_DECAY**count).sqrt()
-        size = self.rate * correction / (1 - FIRST_DECAY**count)
-        left = 1 - (count - 1) / self.anneal_over if self.anneal_over else 1
-        size = size * left
-        if self.decay is not None and is_weight:
-            value = value * (1 - self.rate * left * self.decay)
-        return value - size * mean / (square.sqrt() + EPSILON * correction), mean, square
+        if pace.retained is not None and is_weight:
+            value = value * pace.retained
+        return value - pace.size * mean / (square.sqrt() + pace.epsilon), mean, square

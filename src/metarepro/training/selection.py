@@ -1,6 +1,7 @@
 """Choosing among trained models on validation tasks."""
 
-from collections.abc import Callable, Sequence
+import json
+from collections.abc import Iterable, Sequence
 from functools import partial
 
 import numpy as np
@@ -9,23 +10,33 @@ from metarepro.data.tasks.table import TableTasks
 from metarepro.evidence.metrics import metric
 from metarepro.progress import log
 from metarepro.randomness import stream
-from metarepro.runs.lava import Candidate
+from metarepro.runs.lava import Candidate, FitBaseline
+from metarepro.runs.setup import Trial, tried
+from metarepro.runs.training import Training
+from metarepro.store.scores import TRIALS_FILE
 from metarepro.training.evaluation import task_scores
 from metarepro.training.hardware import use_device
+from metarepro.training.meta_training import with_trial
 from metarepro.training.setup import VALIDATION_FILE, assemble, initial_params, load_params, read_validation
 
 
 def unit_means(
-    source: TableTasks, groups: list[np.ndarray], scores: Callable[[np.ndarray], np.ndarray]
+    source: TableTasks, groups: list[np.ndarray], scores: Iterable[np.ndarray]
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The independent units among `groups` of recipes, and the mean of each one's `scores`."""
+    """The independent units among `groups` of recipes, and each one's mean of those groups' `scores`."""
     units, places, counts = np.unique(
         np.concatenate([source.units(recipes) for recipes in groups]), return_inverse=True, return_counts=True
     )
-    values = np.concatenate([scores(recipes) for recipes in groups])
+    values = np.concatenate(list(scores))
     totals = np.zeros((len(units), *values.shape[1:]))
     np.add.at(totals, places, values)
     return units, (totals.T / counts).T
+
+
+def kept_trial(trained: Training | FitBaseline | None, seed: int) -> Trial | None:
+    if not (isinstance(trained, Training) and trained.trials):
+        return None
+    return trained.trials[int(json.loads((trained.folder_of(seed) / TRIALS_FILE).read_text())[str(seed)])]
 
 
 class Opened:
@@ -38,15 +49,21 @@ class Opened:
             seed: load_params(folder, seed, self.device) if folder else initial_params(self.learner, seed)
             for seed, folder in self.folders.items()
         }
+        self.trials = {seed: kept_trial(trained, seed) for seed in candidate.seeds}
+        self.setups = {seed: tried(candidate.setup, trial) for seed, trial in self.trials.items()}
+        self.learners = {seed: with_trial(self.learner, trial) for seed, trial in self.trials.items()}
 
     def scores(self, seed: int, recipes: np.ndarray) -> np.ndarray:
-        return task_scores(self.learner, self.params[seed], self.source, recipes, self.device)
+        return task_scores(self.learners[seed], self.params[seed], self.source, recipes, self.device)
 
     def validation_errors(self, tasks: int) -> np.ndarray:
         """One for each seed. Lower is better, and a seed that diverged has an infinite one."""
         if isinstance(self.source, TableTasks):
             groups = self.source.held_out(tasks, "val")
-            means = [unit_means(self.source, groups, partial(self.scores, seed))[1].mean() for seed in self.params]
+            means = [
+                unit_means(self.source, groups, map(partial(self.scores, seed), groups))[1].mean()
+                for seed in self.params
+            ]
         elif all(folder and (folder / VALIDATION_FILE).exists() for folder in self.folders.values()):
             means = [read_validation(folder)[seed] for seed, folder in self.folders.items() if folder]
         else:

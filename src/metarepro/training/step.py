@@ -42,12 +42,17 @@ def settings_of(state: State, prefix: str) -> dict[str, Any]:
     return {name.removeprefix(prefix): value for name, value in state.settings.items() if name.startswith(prefix)}
 
 
+def with_options(learner: Learner, options: dict[str, Any]) -> Learner:
+    if options:
+        vars(learner := copy(learner)).update(options)
+    return learner
+
+
 def meta_gradient(
     learner: Learner, state: State, tasks: Tasks, noise: Tensor, task_weights: Tensor
 ) -> tuple[Params, Tensor]:
     """The gradient and the value of Σ task_weights × outer losses. Here and below, for one run, without its axis."""
-    if options := settings_of(state, OF_LEARNER):
-        vars(learner := copy(learner)).update(options)
+    learner = with_options(learner, settings_of(state, OF_LEARNER))
 
     def objective(trained: Params) -> Tensor:
         return (task_weights * learner.outer_loss(state.params | trained, tasks, noise)).sum()
@@ -60,9 +65,10 @@ def meta_gradient(
 def descended(learner: Learner, optimiser: Adam, state: State, tasks: Tasks, slopes: Params, loss: Tensor) -> State:
     params, mean, square, count = dict(state.params), {}, {}, state.steps + 1
     optimiser = replace(optimiser, **settings_of(state, OF_OPTIMISER))
+    pace = optimiser.pace(count)
     for name, slope in slopes.items():
         params[name], mean[name], square[name] = optimiser.update(
-            params[name], slope, state.mean[name], state.square[name], count, name.endswith("weight")
+            params[name], slope, state.mean[name], state.square[name], pace, name.endswith("weight")
         )
     params = learner.after_step(state.params, params, tasks)
     smoothed = state.loss.lerp(loss.to(count.dtype), (1 / count).clamp(min=0.01))

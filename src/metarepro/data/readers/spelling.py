@@ -20,6 +20,10 @@ MAYBE_THOUSANDS = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
 SET_DECIMAL = 'Set `decimal` to "." or ",", whichever marks fractions in this file.'
 
 
+def spellings_of(marks: Sequence[str]) -> list[str]:
+    return ["", *(spell(word) for word in marks for spell in (str, str.lower, str.upper))]
+
+
 def first(mask: pa.Array) -> int | None:
     index = pc.index(mask, True).as_py()
     return None if index < 0 else int(index)
@@ -69,7 +73,7 @@ class Spelling:
     ) -> None:
         self.decimal, self.date_format = decimal, date_format
         words = MISSING if missing is None else missing
-        self.missing = pa.array(["", *(spell(word) for word in words for spell in (str, str.lower, str.upper))])
+        self.missing = pa.array(spellings_of(words))
         self.missing_numbers = [float(word) for word in words if re.match(NUMBER, word)]
         # Where each mark was first seen, and the marks that were seen where they cannot be grouping thousands.
         self.marks: dict[str, str] = {}

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from metarepro.tensors import Tasks
@@ -60,3 +61,7 @@ class TaskSource(ABC):
         for start in range(size, len(recipes), size):
             results[start : start + size] = function(self.build(recipes[start : start + size]))
         return results
+
+    def map_recipes(self, function: Callable[[Tasks], Tensor], recipes: np.ndarray) -> np.ndarray:
+        """`map_tasks`, on a CPU."""
+        return self.map_tasks(function, torch.from_numpy(recipes)).numpy()

@@ -98,6 +98,12 @@ class TableTasks(TaskSource):
         rows = np.flatnonzero(np.repeat(self.parts == SPLITS.index("train"), self.sizes))
         return rows, 1 / self.sizes[self.segment_of(rows)]
 
+    def held_out_mean(self, split: str) -> np.ndarray:
+        """Of each output, less its mean in training, over the segments that any fold holds out as `split`."""
+        is_held_out = (self.table.segments.parts == SPLITS.index(split)).any(0)
+        means = np.add.reduceat(self.table.values[len(self.table.inputs) :], self.starts, axis=1) / self.sizes
+        return np.asarray(means[:, is_held_out].mean(1) - [column.mean for column in self.table.outputs])
+
     def encode(self, rows: Tensor) -> Tensor:
         return self.encoder.encode(self.values.index_select(1, rows.flatten()).T.unflatten(0, rows.shape).contiguous())
 

@@ -6,11 +6,12 @@ from functools import partial
 
 from metarepro.config.schema import LavaGrid
 from metarepro.evidence.claims import Claim, leads
-from metarepro.experiments.cells import Cell
+from metarepro.experiments.cells import Cell, Scores
 from metarepro.experiments.lava_cells import cell, error_cell, on_regression
 from metarepro.experiments.regression_runs import Trained
 from metarepro.experiments.study import Study
-from metarepro.experiments.table_runs import BASELINES, IGNORES_SUPPORT, baseline_scores
+from metarepro.experiments.table_runs import table_scores
+from metarepro.experiments.tuning import IGNORES_SUPPORT
 from metarepro.fields import Many
 from metarepro.targets.base import LAVA, LAVA_RIVALS, Target, learners_under
 
@@ -22,21 +23,25 @@ class Keys(LavaGrid):
 
 
 def table_baselines(trained: Trained) -> Iterator[Cell]:
-    for name in BASELINES:
-        result = cell(trained, partial(baseline_scores, trained, name))
+    for name in trained.study.config.lava_tables.baselines:
+        result = cell(trained, partial(table_scores, trained, name))
         result.labels["method"], result.budget = name, None
         result.steps = trained.steps if name in ("pooled_mlp", "pooled_offset") else 0
         yield result
 
 
 def cells(study: Study) -> Iterator[Cell]:
+    # Every method's gain is over the same baselines, whose runs are planned once.
+    rivals: dict[tuple[str, int], list[Scores]] = {}
     for trained in on_regression(study):
         if trained.data.table and trained.method == IGNORES_SUPPORT:
             yield from table_baselines(trained)
             continue
         result = error_cell(trained)
         if trained.data.table:
-            result.gains["gain"] = ("best", baseline_scores(trained, "best", "test"))
+            if (place := (trained.dataset, trained.shots)) not in rivals:
+                rivals[place] = [scores for baseline in table_baselines(trained) for scores in baseline.test]
+            result.gains["gain"] = ("best", rivals[place])
         elif trained.method != IGNORES_SUPPORT:
             result.gains["gain"] = (IGNORES_SUPPORT, replace(trained, method=IGNORES_SUPPORT).scored("test"))
         yield result
