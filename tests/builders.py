@@ -12,7 +12,7 @@ from metarepro.component import Component
 from metarepro.data.stores import labelled
 from metarepro.networks.losses import SquaredError
 from metarepro.networks.mlp import mlp
-from metarepro.registry import FAMILIES, LEARNERS, SQUARED_ERROR
+from metarepro.registry import FAMILIES, GP, LEARNERS, SQUARED_ERROR
 from metarepro.store import code
 from metarepro.store.runs import Piece
 from metarepro.tensors import Points, Tasks
@@ -20,12 +20,13 @@ from metarepro.training.hardware import can_compile
 
 ROOT = Path(__file__).parents[1]
 CPU = torch.device("cpu")
+ON_NUMBERS = LEARNERS | {"gp": GP}
 needs_compiler = pytest.mark.skipif(not can_compile(CPU), reason="no C++ compiler")
 
 
 def small_learner(name, inputs=2, outputs=2, context=3, **options):
     """A learner and its float64 parameters, nudged so that none starts at a special value such as zero."""
-    component = LEARNERS[name].with_options(**options)
+    component = ON_NUMBERS[name].with_options(**options)
     size = context if component.options.get("part") == "context" else 0
     learner = component.build(
         model=mlp(inputs, outputs, width=8, depth=2, context=size, precision=None), loss=SquaredError()
@@ -56,7 +57,7 @@ def sine_setup(name, width=64, **options):
     return {
         "source": Component("metarepro.data.tasks.regression", "RegressionTasks", tasks),
         "model": Component("metarepro.networks.mlp", "mlp", {"width": width, "depth": 3, "context": 2}),
-        "learner": LEARNERS[name].with_options(**options),
+        "learner": ON_NUMBERS[name].with_options(**options),
         "loss": SQUARED_ERROR,
     }
 

@@ -51,7 +51,7 @@ CONFIG = {
     | {"datasets": ["faces"], "ways": 2, "queries": 2, "rate": 1e-2, "pretrain_rate": 1e-2, "steps": 3}
     | {"learners": ["maml"], "candidates": [{"nearest": True}, {"nearest": True, "centre": True}]},
     "lava": TINY_LAVA
-    | {"datasets": ["sine"], "methods": list(LEARNERS), "rate": 1e-2, "depth": 2, "pool_tasks": 10, "test_tasks": 10}
+    | {"datasets": ["sine"], "methods": [*LEARNERS, "gp"], "rate": 1e-2, "depth": 2, "pool_tasks": 10, "test_tasks": 10}
     | {"options": {"llama": {"log_det_weight": 0.1}, "platipus": {"log_variance": -4}}},
     "tasml_top_m": {"top_m": [10]},
     "tasml_beta": {"beta": [[1, 2]]},

@@ -2,7 +2,7 @@
 
 import pytest
 import torch
-from builders import CPU, noise_for, random_tasks, sine_setup, small_learner
+from builders import CPU, ON_NUMBERS, noise_for, random_tasks, sine_setup, small_learner
 from hypothesis import given
 from hypothesis import strategies as st
 from torch.testing import assert_close
@@ -14,7 +14,7 @@ from metarepro.tensors import Points, Tasks
 from metarepro.training.evaluation import task_scores
 from metarepro.training.setup import assemble, initial_params
 
-every_learner = pytest.mark.parametrize("name", LEARNERS)
+every_learner = pytest.mark.parametrize("name", ON_NUMBERS)
 GRADIENT_RULES = [name for name, learner in LEARNERS.items() if "inner_steps" in learner.options]
 
 
@@ -53,7 +53,7 @@ def test_a_prediction_sees_no_other_query_and_no_other_task(name):
     assert_close(alone, together[1:2, 3:4])
 
 
-@pytest.mark.parametrize("name", [name for name in LEARNERS if name != "platipus"])
+@pytest.mark.parametrize("name", [name for name in ON_NUMBERS if name != "platipus"])
 def test_queries_do_not_reach_adaptation_in_training(name):
     """PLATIPUS looks at queries in training by design. Its test-time rule is covered by the next test."""
     learner, params = small_learner(name)

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from builders import CPU, ROOT
+from builders import CPU, ON_NUMBERS, ROOT
 from checkouts import TINY_LAVA, TINY_TASML
 from own_data import SHOPS, faces, planned, shops, table_source, write_birds
 from PIL import Image
@@ -25,7 +25,7 @@ import metarepro
 from metarepro.component import Component
 from metarepro.data.stores.labelled import LabelledSet
 from metarepro.errors import InputError
-from metarepro.registry import LEARNERS, MLP, SQUARED_ERROR
+from metarepro.registry import FITTED, LEARNERS, MLP, SQUARED_ERROR
 from metarepro.saved.files import checksum
 from metarepro.store.index import Store
 from metarepro.tensors import Points
@@ -33,7 +33,7 @@ from metarepro.training.evaluation import task_scores
 
 FRAME = shops().assign(profit=lambda frame: frame["sales"] * 3 - frame["price"], same=1)
 ENTRY = SHOPS | {"inputs": ["price", "day", "same"], "outputs": ["sales", "profit"]}
-LAVA = TINY_LAVA | {"methods": list(LEARNERS), "context": 3, "seeds": 1, "steps": 2}
+LAVA = TINY_LAVA | {"methods": list(ON_NUMBERS), "context": 3, "seeds": 1, "steps": 2}
 
 
 @pytest.fixture(scope="module")
@@ -50,7 +50,7 @@ def in_project(project, monkeypatch):
 
 
 def on_shops(method, **sections):
-    config = {"name": "mine", "datasets": {"shops": ENTRY}, "lava": LAVA} | sections
+    config = {"name": "mine", "datasets": {"shops": ENTRY}, "lava": LAVA, "tune": {}} | sections
     return metarepro.train(config, "shops", method, 5)
 
 
@@ -59,7 +59,7 @@ def on_faces(method, **tasml):
     return metarepro.train(config | {"tasml": TINY_TASML | {"learners": ["maml"]} | tasml}, "faces", method, 1)
 
 
-@pytest.mark.parametrize("method", [name.replace("no_adaptation", "pooled_mlp") for name in LEARNERS])
+@pytest.mark.parametrize("method", [name.replace("no_adaptation", "pooled_mlp") for name in ON_NUMBERS | FITTED])
 def test_every_learner_predicts_in_the_users_units_what_the_workflow_scores(method):
     model, source = on_shops(method), table_source(ENTRY, shots=5)
     recipe = source.held_out(10, "test")[0][:1]
@@ -85,8 +85,8 @@ def test_frames_arrays_and_tensors_give_the_same_answer_in_their_own_kind():
     ("x", "message"),
     [
         (FRAME[:5].drop(columns="day"), "support_x has no column 'day'"),
-        (FRAME[:5].assign(day="Fri"), "column 'day', row 0: 'Fri' is not one of its categories"),
-        (FRAME[:5].assign(price=[1, np.nan, 1, 1, 1]), "column 'price', row 1: 'nan' is not a finite number"),
+        (FRAME[:5].assign(price=[1, "cheap", 1, 1, 1]), "column 'price', row 1: 'cheap' is not a finite number"),
+        (FRAME[5:10], "support_x and support_y have different indexes"),
         (np.ones((5, 2)), "Give (rows, 3), for 'price', 'day', 'same'"),
         (FRAME[:4], "support_x has 4 rows, and support_y 5"),
     ],
@@ -99,7 +99,7 @@ def test_a_support_that_does_not_fit_is_explained(x, message):
 def test_the_seed_is_the_one_that_is_best_on_validation_tasks():
     lava = LAVA | {"seeds": 4, "validation_tasks": 20}
     model, source = on_shops("ridge", lava=lava), table_source(ENTRY, shots=5)
-    (predictor,) = planned({"datasets": {"shops": ENTRY}, "lava": lava}).models[model.path].predictors
+    (predictor,) = planned({"datasets": {"shops": ENTRY}, "lava": lava, "tune": {}}).models[model.path].predictors
     Store().locate([trained := predictor.candidate.trained])
     errors = []
     for seed in range(4):

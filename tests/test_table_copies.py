@@ -67,6 +67,7 @@ def test_rows_that_agree_by_chance_are_no_copies(frame):
 
 def stored_by_revision_1(monkeypatch, entry):
     config = {"datasets": {"shops": entry}, "lava": TINY_LAVA | {"methods": ["ridge"], "seeds": 1, "steps": 2}}
+    config["lava_tables"] = {"baselines": ["support_mean"]}
     with monkeypatch.context() as earlier:
         earlier.setitem(REVISIONS, "table", 1)
         for check in ("require_no_copies", "require_no_sequence"):
@@ -92,7 +93,14 @@ def stages_to_run(config):
 )
 def test_only_tables_whose_numbers_change_are_made_again(monkeypatch, frame, keys, is_spared):
     stages = stages_to_run(stored_by_revision_1(monkeypatch, saved(frame, **keys)))
-    assert stages == (set() if is_spared else {"prepare", "meta_train", "score_table", "score_baselines"})
+    assert stages == (set() if is_spared else {"prepare", "meta_train", "score_table", "fit_baseline"})
+
+
+def test_a_table_that_lost_rows_to_gaps_in_inputs_is_made_again(monkeypatch):
+    with monkeypatch.context() as earlier:
+        earlier.setattr("metarepro.data.kinds.table.filled_gaps", lambda _: ["Dropped 1 for missing values: price 1."])
+        config = stored_by_revision_1(monkeypatch, saved(CLEAN, folds=1))
+    assert "prepare" in stages_to_run(config)
 
 
 def test_a_stored_sequence_asks_for_an_order_and_a_random_one_keeps_its_runs(monkeypatch):

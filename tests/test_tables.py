@@ -1,6 +1,5 @@
-"""Reading a user's table, drawing tasks from it, and the baselines."""
+"""Reading a user's table, and drawing tasks from it."""
 
-import json
 import re
 import zipfile
 from pathlib import Path
@@ -13,14 +12,11 @@ from checkouts import TINY_LAVA, TINY_TASML
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from own_data import SHOPS, built_table, planned, saved, shops, table_source
-from scipy import stats
 
 from metarepro.data.splits import TEST, TRAIN, VAL, folded_parts
 from metarepro.data.stores.labelled import SPLITS
 from metarepro.errors import InputError
-from metarepro.experiments.table_runs import BASELINES
 from metarepro.randomness import stream
-from metarepro.training import baselines
 
 with_fixtures = settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
 
@@ -235,60 +231,6 @@ def test_a_changed_file_or_a_new_match_reruns_and_planning_needs_no_data():
     for file in Path().glob("*.csv"):
         file.unlink()
     assert runs() == third
-
-
-def test_the_ridge_baselines_agree_with_least_squares():
-    source = table_source(saved(shops(), folds=1), shots=5)
-    tasks = source.build(torch.from_numpy(source.sample(stream(0), 1, "test")))
-
-    def ridge(points, weights, penalty):
-        x, y = (tensor.double().numpy().reshape(len(weights), -1) for tensor in points)
-        design = np.vstack([np.c_[x, np.ones(len(x))] * weights[:, None] ** 0.5, penalty**0.5 * np.eye(4, 5)])
-        fit = np.linalg.lstsq(design, np.vstack([y * weights[:, None] ** 0.5, np.zeros((4, 1))]))[0]
-        return tasks.query.x[0].numpy() @ fit[:4] + fit[4]
-
-    wanted = ridge(tasks.support, np.ones(5), float(baselines.PENALTIES[7]))
-    np.testing.assert_allclose(baselines.per_task_ridge(tasks)[7, 0], wanted, atol=1e-6)
-    rows, weights = source.training_rows()
-    wanted = ridge(source.points(torch.from_numpy(rows)), weights / 16, float(baselines.POOLED_PENALTIES[5]))
-    np.testing.assert_allclose(baselines.pooled_linear(source)[5](tasks.query.x[0]), wanted, atol=1e-6)
-
-
-def test_the_table_holds_every_baseline_in_the_users_units_and_gains_over_the_best():
-    frame = pd.concat([shops(), pd.DataFrame({"shop": ["tiny", "s00"], "price": 1, "day": "Mon", "sales": [1, None]})])
-    lava = TINY_LAVA | {"methods": ["cavia"], "seeds": 1, "test_tasks": 400, "validation_tasks": 40}
-    config = {"datasets": {"shops": saved(frame, folds=2, small_tasks="drop")}, "lava": lava}
-    table = built_table(config, "lava_regression")
-    assert table.index.tolist() == ["cavia", *BASELINES] and (table["n"] == 25).all()
-    means = table["mean"]
-    assert 1 < means["pooled_offset"] < 20 < means["per_task_ridge"] < means["support_mean"]
-    within_shops = shops().groupby("shop")["sales"].var().mean()
-    assert means["support_mean"] == pytest.approx(within_shops * (1 + 1 / 5), rel=0.1)
-
-    cavia, cell = table.loc["cavia"], planned(config).cells["lava_regression"][0]
-    assert cavia["baseline"] == "pooled_offset"
-    assert "Dropped 1 of 377 rows for missing values: sales 1." in cavia["note"] and "'tiny'" in cavia["note"]
-    assert "chosen on validation tasks from 2, 8, 32" in cavia["note"]
-    ours, theirs = (
-        pd.concat(pd.read_csv(run.folder / inner / "scores.csv") for run, inner in runs).set_index("task")["value"]
-        for runs in (cell.test, cell.gains["gain"][1])
-    )
-    low, high = stats.ttest_rel(theirs[ours.index], ours).confidence_interval()
-    assert [cavia["gain"], cavia["gain_ci95"]] == pytest.approx([(low + high) / 2, (high - low) / 2], rel=1e-4)
-
-
-def test_test_tasks_decide_nothing():
-    def choices(frame):
-        config = {"datasets": {"shops": saved(frame, folds=1)}, "lava": TINY_LAVA | {"methods": ["cavia"], "seeds": 1}}
-        table = built_table(config, "lava_regression")
-        return json.dumps([*table["note"], table["baseline"]["cavia"]]), table["mean"]["cavia"]
-
-    frame, source = shops(), table_source(saved(shops(), folds=1))
-    before = choices(frame)
-    tested = np.repeat(source.parts == TEST, source.sizes)
-    frame.loc[tested, "sales"] = 300 * frame["price"]
-    after = choices(frame)
-    assert before[0] == after[0] and before[1] != after[1]
 
 
 def test_tasml_on_a_table_counts_each_task_once():

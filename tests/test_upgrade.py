@@ -25,6 +25,7 @@ from metarepro.upgrading.format_1 import migrate
 
 # The changelog lists each.
 CHANGED_ON_PURPOSE = {"platipus"}
+NO_TRAINING = {"save_models", "fit_baseline", "score_table"}
 
 
 def unpacked(name, folder=Path()):
@@ -40,7 +41,7 @@ def own_plugin(source):
 
 
 def to_make(config):
-    return {name for name, run in planned(config).pending.items() if run.stage != "save_models"}
+    return {name for name, run in planned(config).pending.items() if run.stage not in NO_TRAINING}
 
 
 def assert_predictions_are_as_frozen():

@@ -40,8 +40,9 @@ LEARNERS = {
     "lava": learner("lava", "Lava", part="context", damping=0.1, **ONE_STEP),
     "lava_head": learner("lava", "Lava", part="head", damping=0.1, **ONE_STEP),
     "no_adaptation": learner("no_adaptation", "NoAdaptation"),
-    "gp": learner("tables.gp", "GaussianProcess", features=8),
 }
+# For regression only.
+GP = learner("tables.gp", "GaussianProcess", features=8)
 
 # The baselines that are fitted to a user's table. `pooled_mlp` is trained instead, as `no_adaptation`.
 FITTED = {

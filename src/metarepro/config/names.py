@@ -12,7 +12,7 @@ from metarepro.data.definition import Kind
 from metarepro.errors import InputError, suggestion
 from metarepro.fields import Count, NonNegative, Options, Positive
 from metarepro.plugins import registered, with_part
-from metarepro.registry import FAMILIES, LEARNERS, LOSSES, PROTONET, TaskFamily
+from metarepro.registry import FAMILIES, GP, LEARNERS, LOSSES, PROTONET, TaskFamily
 
 OPTION_TYPES: dict[str, Any] = {
     **dict.fromkeys(["inner_steps", "particles", "samples", "width", "features"], Count),
@@ -42,13 +42,13 @@ def checked_option(key: str, kind: Any, value: Any) -> Any:
 
 class Names:
     def __init__(self, config: Config) -> None:
-        self.learners, self.families = LEARNERS | {"protonet": PROTONET}, dict(FAMILIES)
+        self.learners, self.families = LEARNERS | {"protonet": PROTONET, "gp": GP}, dict(FAMILIES)
         for path in config.plugins:
             learners, families = registered(path, "register_learner"), registered(path, "register_family")
             if not learners and not families:
                 raise InputError(f"plugins: {path} has no class with @register_learner or @register_family.")
-            # A plugin may take the name of a simple baseline, and then stands in its place.
-            taken = {name for name, learner in self.learners.items() if learner != PROTONET}
+            # A plugin may take the name of one of these, and then stands in its place.
+            taken = {name for name, learner in self.learners.items() if learner not in (PROTONET, GP)}
             for name, learner in learners.items():
                 require(f"plugins: the `loss` of '{name}'", [learner.options.get("loss", "squared_error")], LOSSES)
             for name in learners.keys() & taken | families.keys() & {*self.families, *built_in_sets()}:
@@ -78,6 +78,7 @@ class Names:
         self.image_learners = self.configured("lava_images.options", config.lava_images.options)
 
     def check_datasets(self, config: Config) -> None:
+        for_classes = [name for name, learner in self.learners.items() if learner != GP]
         for key, section in config:
             known = self.regression if key.startswith("lava") else self.classification
             if key == "tasml_learners":
@@ -87,10 +88,11 @@ class Names:
             require(f"{key}.datasets", getattr(section, "datasets", None), known)
             if key.startswith("lava"):
                 require(f"{key}.methods", getattr(section, "methods", None), self.learners)
-            for field in ("learners", "regression_learners"):
-                require(f"{key}.{field}", getattr(section, field, None), self.learners)
-        around = [f"tasml_{name}" for name in self.learners]
-        require("tasml.methods", config.tasml.methods, [*TASML_METHODS, *self.learners, *around])
+            require(f"{key}.learners", getattr(section, "learners", None), for_classes)
+            require(f"{key}.regression_learners", getattr(section, "regression_learners", None), self.learners)
+        around = [f"tasml_{name}" for name in for_classes]
+        require("tasml.methods", config.tasml.methods, [*TASML_METHODS, *for_classes, *around])
+        require("lava_images.methods", config.lava_images.methods, for_classes)
         require("lava.step_factors", config.lava.step_factors, [*self.regression, *built_in_sets(), *FAMILIES])
         require("lava_images.method_steps", config.lava_images.method_steps, self.learners)
         require("tasml.step_limits", config.tasml.step_limits, self.classification)
@@ -102,7 +104,8 @@ class Names:
             defaults = learners[name].options
             require(f"{key}.{name}", options, [*(option for option in defaults if option != "part"), "loss"])
             for option, value in options.items():
-                built_in_type = OPTION_TYPES.get(option) if name in LEARNERS or option == "loss" else None
+                is_built_in = name in LEARNERS or self.learners[name] == GP
+                built_in_type = OPTION_TYPES.get(option) if is_built_in or option == "loss" else None
                 checked = checked_option(f"{key}.{name}.{option}", built_in_type or type(defaults[option]), value)
                 learners[name] = learners[name].with_options(**{option: checked})
         return learners

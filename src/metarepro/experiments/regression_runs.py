@@ -9,7 +9,7 @@ from metarepro.errors import InputError
 from metarepro.experiments.cells import Budget, Scores
 from metarepro.experiments.datasets import MEASURED_CONTEXT
 from metarepro.experiments.study import Study
-from metarepro.registry import MLP, SQUARED_ERROR, TaskFamily, with_loss
+from metarepro.registry import GP, MLP, SQUARED_ERROR, TaskFamily, with_loss
 from metarepro.runs.lava import Candidate, Measurement, Score
 from metarepro.runs.setup import Optimiser, Setup, Trial, Validation
 from metarepro.runs.training import MetaTrain
@@ -32,7 +32,7 @@ def setup_on(tasks: Component, context: int, lava: Lava, learner: Component, sho
         "depth": lava.depth,
         "context": lava.context or context,
         "signed_features": learner.options.get("part") == "head",
-    }
+    } | ({"smooth": True} if learner.name == GP.name else {})
     return {
         "source": tasks.with_options(shots=shots, queries=lava.queries),
         "model": MLP.with_options(**network),

@@ -48,6 +48,8 @@ class Dense:
     context: int = 0
     relu: bool = True
     gain: float = 1.0
+    # SiLU in place of the relu.
+    smooth: bool = False
     precision: torch.dtype | None = None
 
     def init(self, generator: Generator) -> Params:
@@ -68,4 +70,4 @@ class Dense:
         if min(self.inputs, self.outputs) >= WIDE:
             x, weight = lowered(x, self.precision), lowered(weight, self.precision)
         y = x.to(weight.dtype) @ weight + bias
-        return relu(y) if self.relu else y
+        return (torch.nn.functional.silu if self.smooth else relu)(y) if self.relu else y

@@ -1,5 +1,7 @@
 """The regression network. A context, if there is one, is concatenated to the input."""
 
+from functools import partial
+
 import torch
 
 from metarepro.networks.layers import Dense
@@ -19,6 +21,7 @@ def mlp(
     context: int,
     precision: torch.dtype | None,
     signed_features: bool = False,
+    smooth: bool = False,
 ) -> Model:
     """With `depth` 0, a linear model.
 
@@ -26,8 +29,9 @@ def mlp(
     gradient step on the head can then lower one prediction to raise another: ReLU features are never negative.
     """
     gain = HE_GAIN if context else 1.0
-    body = [Dense("hidden0", inputs, width, context, precision=precision)] if depth else []
-    body += [Dense(f"hidden{index}", width, width, gain=gain, precision=precision) for index in range(1, depth)]
+    hidden = partial(Dense, smooth=smooth, precision=precision)
+    body = [hidden("hidden0", inputs, width, context)] if depth else []
+    body += [hidden(f"hidden{index}", width, width, gain=gain) for index in range(1, depth)]
     if signed_features:
         body.append(Dense("features", width, width, relu=False, precision=precision))
     return Model([*body, Dense("head", width if depth else inputs, outputs, relu=False)], inputs, precision)

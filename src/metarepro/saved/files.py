@@ -24,6 +24,7 @@ from metarepro.registry import (
     CONV4,
     CROSS_ENTROPY,
     FITTED,
+    GP,
     LEARNERS,
     LOGISTIC,
     MLP,
@@ -40,7 +41,7 @@ KEY = "metarepro"
 ALLOWED = {
     role: {component.name: component for component in components}
     for role, components in {
-        "learner": [*LEARNERS.values(), *FITTED.values(), *ON_EMBEDDINGS.values(), CENTROID, LOGISTIC, PROTONET],
+        "learner": [*LEARNERS.values(), GP, *FITTED.values(), *ON_EMBEDDINGS.values(), CENTROID, LOGISTIC, PROTONET],
         "model": [MLP, RESIDUAL, CONV4],
         "loss": [SQUARED_ERROR, CROSS_ENTROPY],
     }.items()

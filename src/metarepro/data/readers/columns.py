@@ -12,6 +12,10 @@ from metarepro.data.readers.spelling import Spelling
 from metarepro.errors import InputError
 
 MOST_CATEGORIES = 200
+OUTPUT_REMEDY = (
+    "Outputs are numbers: correct it, or list it under `missing`. Write yes and no as 1 and 0, and a prediction is "
+    "then roughly the chance of yes."
+)
 
 
 class Vocabulary:
@@ -76,7 +80,8 @@ class Gathered:
             return spelling.numbers(
                 cells, "Correct it, list it under `missing`, or list the column under `categorical`."
             )
-        return spelling.numbers(cells)
+        # Only an output must be a number.
+        return spelling.numbers(cells, OUTPUT_REMEDY) if len(self.kinds) == 1 else spelling.numbers(cells)
 
     def check_categories(self, path: Path) -> None:
         if len(self.vocabulary.codes) > MOST_CATEGORIES:
