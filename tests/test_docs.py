@@ -30,7 +30,7 @@ def test_the_readmes_commands_and_code_run(checkout, monkeypatch):
     table = shops(tasks=12, least=60).set_axis(["station", "SO2", "TEMP", "PM2.5"], axis=1)
     table.assign(TEMP=np.arange(len(table)) % 7).to_csv("air.csv")
     table[:15].assign(TEMP=3).to_csv("new_station.csv")
-    tiny = {"lava": TINY_LAVA | {"seeds": 1, "shots": [10], "context": 2, "methods": ["lava"]}}
+    tiny = {"lava": TINY_LAVA | {"seeds": 1, "shots": [10], "methods": ["gp"]}}
     (example,) = examples("yaml")
     (checkout.folder / "mine.yaml").write_text(yaml.safe_dump(merged(yaml.safe_load(example), tiny)))
     for line in "".join(examples("sh")).replace("\\\n", "").splitlines():
