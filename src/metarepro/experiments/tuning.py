@@ -23,8 +23,8 @@ IGNORES_SUPPORT = "no_adaptation"
 OF_OPTIMISER, OF_NETWORK = ("rate", "decay"), ("width", "depth", "context")
 # These enter the built-in learners only as numbers, so their trials can be stacked.
 MAIN_OPTIONS = ("inner_rate", "damping", "penalty")
-# For `tune: auto`: what the rate, the decay, the inner rate, and the damping or penalty are multiplied by.
-FACTORS = [(1, 1, 1, 1, 1), (3, 0.1, 1, 0.1, 0.1), (3, 10, 0.3, 1, 10), (0.5, 3, 0.1, 10, 30)]
+# For `tune: auto`: what the rate, the decay, the inner rate, the damping and the penalty are multiplied by.
+FACTORS = [(1, 1, 1, 1, 1), (3, 0.3, 1, 0.1, 10), (1, 10, 0.3, 0.3, 3), (3, 100, 3, 1, 1)]
 CONTEXTS = (2, MEASURED_CONTEXT, 32)
 MOST_TRIALS = 100
 
