@@ -1,5 +1,6 @@
 """The types that config values have, each accepting the spellings that YAML and `--config` leave."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -49,6 +50,8 @@ Some = Annotated[list[Item], Field(min_length=1), BeforeValidator(listed), After
 Maybe = Annotated[Item | None, BeforeValidator(null_from_text)]
 Beta = Annotated[tuple[NonNegative, NonNegative], AfterValidator(not_both_zero)]
 UserPath = Annotated[Path, AfterValidator(Path.expanduser)]
+# Split as a shell would split them, and quoted so that no shell does more.
+Arguments = Annotated[str, AfterValidator(lambda text: shlex.join(shlex.split(text)))]
 Options = dict[str, dict[str, Any]]
 
 

@@ -9,6 +9,7 @@ from pydantic import Field, SerializeAsAny, model_validator
 
 from metarepro.data.definition import Dataset
 from metarepro.fields import (
+    Arguments,
     Beta,
     Count,
     Many,
@@ -167,6 +168,10 @@ class Cluster(Section):
     account: Maybe[str] = None
     partition: Maybe[str] = None
     gpu_partition: Maybe[str] = None
+    gres: Maybe[str] = None
+    qos: Maybe[str] = None
+    constraint: Maybe[str] = None
+    extra: Maybe[Arguments] = None
     max_hours: Positive = 12
 
 
