@@ -60,6 +60,7 @@ class Published(NamedTuple):
     sha256: str | None
     holds: str
     is_folder: bool = False
+    subfolder: str = ""
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,8 @@ class Download(Run):
     sha256: str | None
     holds: str
     is_folder: bool = False
+    # The only one that the reader uses, so it decides no number.
+    subfolder: str = unkeyed("")
 
     def seconds(self, gpu: bool) -> float:
         return 60
