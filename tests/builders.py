@@ -139,3 +139,11 @@ def forget_code():
     """A process reads each source file once, and a test may have edited one."""
     for reading in (code.inspect, code.closure, code.edited):
         reading.cache_clear()
+
+
+def put_on_path(folder, monkeypatch, programs):
+    """Shell scripts, by name, that stand in for programs."""
+    write_files(folder / "bin", {name: f"#!/bin/sh\n{text}\n".encode() for name, text in programs.items()})
+    for name in programs:
+        (folder / "bin" / name).chmod(0o755)
+    monkeypatch.setenv("PATH", str(folder / "bin"))

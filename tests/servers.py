@@ -20,21 +20,37 @@ from pyftpdlib.servers import FTPServer
 
 
 @contextmanager
-def http_server(replies):
-    """Each path has a list of replies, of which the last repeats: bytes, a status, or (bytes, promised length)."""
+def http_server(replies, heard=None, versions=None):
+    """Each path has a list of replies, of which the last repeats: bytes, a status, or (bytes, how many get through).
+
+    `heard` gets each request's headers. With `versions`, which gives a content's ETag, it also serves ranges.
+    """
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             queue = replies.get(self.path, [404])
             reply = queue.pop(0) if len(queue) > 1 else queue[0]
+            if heard is not None:
+                heard.append(self.headers)
             if isinstance(reply, int):
                 self.send_error(reply)
                 return
-            body, length = reply if isinstance(reply, tuple) else (reply, len(reply))
-            self.send_response(200)
-            self.send_header("Content-Length", str(length))
+            body, sent = reply if isinstance(reply, tuple) else (reply, len(reply))
+            version = versions and versions(body)
+            is_range = versions and "Range" in self.headers and self.headers.get("If-Range", version) == version
+            start = int(self.headers["Range"].removeprefix("bytes=").rstrip("-")) if is_range else 0
+            if start and start >= len(body):
+                self.send_error(416)
+                return
+            self.send_response(206 if is_range else 200)
+            self.send_header("Content-Length", str(len(body) - start))
+            if version:
+                self.send_header("ETag", version)
             self.end_headers()
-            self.wfile.write(body)
+            if self.command == "GET":
+                self.wfile.write(body[start:][:sent])
+
+        do_HEAD = do_GET
 
         def log_message(self, *arguments):
             pass
