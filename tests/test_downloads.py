@@ -6,9 +6,11 @@ import pickle
 import numpy as np
 import pytest
 from builders import clustered_embeddings, write_files
+from hypothesis import given
+from hypothesis import strategies as st
 from servers import cifar_archive, ftp_server, http_server, leo_files, omnipush_files, python2_pickle, zipped
 
-from metarepro.data.builtin import cifar_fs, leo
+from metarepro.data.builtin import cifar_fs, leo, omnipush
 from metarepro.data.readers.pickles import read_pickle
 from metarepro.data.stores import labelled
 from metarepro.errors import InputError
@@ -19,17 +21,18 @@ CIFAR_NAMES = [*(f"class{n}" for n in range(64)), *cifar_fs.VALIDATION_CLASSES.s
 
 
 @pytest.fixture(autouse=True)
-def no_wait_between_retries(monkeypatch):
-    monkeypatch.setattr("pooch.core.time.sleep", lambda seconds: None)
+def small_chunks_and_no_wait_between_retries(monkeypatch):
+    monkeypatch.setattr("metarepro.data.readers.downloads.CHUNK_BYTES", 100)
+    monkeypatch.setattr("metarepro.data.readers.downloads.time.sleep", lambda seconds: None)
 
 
-def fetch(folder, replies, sha256=None):
-    with http_server({"/file": replies}) as url:
+def fetch(folder, replies, sha256=None, **serving):
+    with http_server({"/file": replies}, **serving) as url:
         download.download_file(folder, url=f"{url}/file", sha256=sha256, holds="_embeddings.pkl", dataset="leo_mini")
 
 
 def test_a_download_is_retried_and_its_checksum_recorded(tmp_path):
-    fetch(tmp_path, [503, (ARCHIVE[:100], len(ARCHIVE)), ARCHIVE], hashlib.sha256(ARCHIVE).hexdigest())
+    fetch(tmp_path, [503, (ARCHIVE, 100), ARCHIVE], hashlib.sha256(ARCHIVE).hexdigest())
     assert (tmp_path / "data").read_bytes() == ARCHIVE
     assert (tmp_path / "sha256.txt").read_text().strip() == hashlib.sha256(ARCHIVE).hexdigest()
 
@@ -41,7 +44,7 @@ def test_a_download_is_retried_and_its_checksum_recorded(tmp_path):
         pytest.param(404, None, id="not found"),
         pytest.param(ARCHIVE[:3000], None, id="half a zip"),
         pytest.param(cifar_archive(CIFAR_NAMES)[:3000], None, id="half a tar"),
-        pytest.param((ARCHIVE[:3000], len(ARCHIVE)), None, id="dropped connection"),
+        pytest.param((ARCHIVE, 3000), None, id="dropped connection"),
         pytest.param(ARCHIVE[:2000] + b"!" + ARCHIVE[2001:], None, id="flipped byte"),
         pytest.param(zipped({"other.txt": "x"}), None, id="another archive"),
         pytest.param(ARCHIVE, "0" * 64, id="wrong checksum"),
@@ -53,18 +56,65 @@ def test_a_bad_download_is_never_cached_and_the_message_offers_a_path(tmp_path, 
     assert not list(tmp_path.iterdir())
 
 
-def test_an_ftp_folder_resumes_after_a_damaged_file(tmp_path):
+def tag(content):
+    return f'"{hashlib.md5(content).hexdigest()}"'
+
+
+def test_a_download_gives_its_own_name_since_zenodo_refuses_that_of_requests(tmp_path):
+    fetch(tmp_path, [ARCHIVE], f"md5:{hashlib.md5(ARCHIVE).hexdigest()}", heard=(heard := []))
+    assert [headers["User-Agent"] for headers in heard] == ["metarepro"]
+
+
+@given(st.lists(st.sampled_from([100, 300, 600]), max_size=8), st.booleans())
+def test_a_download_carries_on_from_wherever_and_however_often_it_was_cut(tmp_path_factory, cuts, has_checksum):
+    folder, heard = tmp_path_factory.mktemp("cut"), []
+    checksum, versions = (hashlib.sha256(ARCHIVE).hexdigest(), lambda content: None) if has_checksum else (None, tag)
+    fetch(folder, [*((ARCHIVE, cut) for cut in cuts), ARCHIVE], checksum, heard=heard, versions=versions)
+    assert [headers["Range"] for headers in heard] == [None, *(f"bytes={start}-" for start in np.cumsum(cuts))]
+    assert (folder / "data").read_bytes() == ARCHIVE and not list(folder.glob(".*"))
+
+
+@pytest.mark.parametrize("is_replaced", [False, True])
+def test_the_next_run_carries_on_unless_the_file_has_changed(tmp_path, is_replaced):
+    # Pickles, since nothing in one would show that it was spliced.
+    old, new = (pickle.dumps({"image_data": bytes([value] * 5000)}) for value in (1, 1 + is_replaced))
+    with http_server({"/a.pkl": [(old, 3000), 503, 503, 503, new]}, heard := [], tag) as url:
+        settings = {"url": f"{url}/a.pkl", "sha256": None, "holds": "image_data", "dataset": "mini_imagenet"}
+        with pytest.raises(InputError, match="503"):
+            download.download_file(tmp_path, **settings)
+        download.download_file(tmp_path, **settings)
+    assert heard[-1]["Range"] == "bytes=3000-" and (tmp_path / "data").read_bytes() == new
+
+
+def test_a_download_that_was_stopped_while_it_was_checked_is_not_fetched_again(tmp_path):
+    (tmp_path / ".partial-data").write_bytes(ARCHIVE)
+    fetch(tmp_path, [(ARCHIVE, 0)], hashlib.sha256(ARCHIVE).hexdigest(), versions=tag)
+    assert (tmp_path / "data").read_bytes() == ARCHIVE
+
+
+def test_omnipush_takes_one_folder_resumes_and_needs_no_disk_that_tells_cases_apart(tmp_path):
     files = omnipush_files()
-    damaged = sorted(files)[5]
-    write_files(tmp_path / "site", files | {damaged: files[damaged][:200]})
-    with ftp_server(tmp_path / "site") as url:
-        settings = {"url": f"{url}/omnipush/meta-learning_data/", "holds": "_not_norm.npy"}
+    files |= {name.replace("plywood", "other"): content for name, content in files.items() if "plywood" in name}
+    wanted = sorted(name for name in files if "0,1,2_weights" in name)
+    assert len({name.lower() for name in wanted}) < len(wanted)
+    site = write_files(tmp_path / "site", files | {wanted[5]: files[wanted[5]][:200]})
+
+    def arrived():
+        return [str(path).lower() for path in (tmp_path / "data").rglob("*") if path.is_file()]
+
+    with ftp_server(site) as url:
+        settings = {"url": f"{url}/omnipush/meta-learning_data/", "holds": "_not_norm.npy", "dataset": "omnipush"}
         with pytest.raises(InputError, match="omnipush: {path:"):
-            download_folder.download_folder(tmp_path, **settings, dataset="omnipush")
-        assert len([path for path in (tmp_path / "data").rglob("*") if path.is_file()]) == 5
-        write_files(tmp_path / "site", files)
-        download_folder.download_folder(tmp_path, **settings, dataset="omnipush")
-    assert all((tmp_path / "data" / name.split("/", 2)[2]).read_bytes() == content for name, content in files.items())
+            download_folder.download_folder(tmp_path, **settings, subfolder=omnipush.FOLDER.subfolder)
+        assert len(arrived()) == 5
+        write_files(site, files)
+        download_folder.download_folder(tmp_path, **settings, subfolder=omnipush.FOLDER.subfolder)
+    assert len(set(arrived())) == len(arrived()) == len(wanted)
+    pools = []
+    for source in (tmp_path / "data", site, site / "omnipush/meta-learning_data/0,1,2_weights"):
+        omnipush.prepare(tmp_path, sources=[source], split_seed=0)
+        pools.append(np.concatenate([np.load(tmp_path / f"{split}.npy") for split in labelled.SPLITS]))
+    assert len(pools[0]) == len(wanted) / 2 and all(np.array_equal(pool, pools[0]) for pool in pools)
 
 
 def test_cifars_binary_archive_is_read_channel_by_channel(tmp_path):

@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path, PurePosixPath
+from urllib.parse import unquote
 
 import numpy as np
 
@@ -14,7 +15,9 @@ from metarepro.errors import InputError
 
 PUSHES = re.compile(r"(?P<code>\w+)_X_3_not_norm\.npy")
 
-FOLDER = Published("ftp://omnipush.mit.edu/omnipush/meta-learning_data/", None, "_not_norm.npy", is_folder=True)
+# The benchmark's objects. The folder beside it, plywood, repeats some of them on another surface.
+BENCHMARK = "0,1,2_weights"
+FOLDER = Published("ftp://omnipush.mit.edu/omnipush/meta-learning_data/", None, "_not_norm.npy", True, BENCHMARK)
 DATASETS = {"omnipush": BuiltIn("pool", (FOLDER,), is_split_at_random=True)}
 
 
@@ -34,13 +37,20 @@ def read_array(name: PurePosixPath, files: dict[PurePosixPath, Opener]) -> np.nd
     return values
 
 
+def benchmark_files(source: Path) -> dict[PurePosixPath, Opener]:
+    """Under their published names: codes differ in case alone, so the download percent-encodes capitals."""
+    files = {unquote(str(name)): opener for name, opener in list_files(source).items()}
+    names = [PurePosixPath(name) for name in sorted(files)]
+    wanted = [name for name in names if BENCHMARK in name.parts]
+    return {name: files[str(name)] for name in wanted or names if "plywood" not in name.parts}
+
+
 def prepare(out: Path, *, sources: list[Path], split_seed: int) -> None:
     (source,) = sources
-    files = list_files(source)
+    files = benchmark_files(source)
     objects: dict[str, list[np.ndarray]] = {}
     for name in files:
-        # The plywood set repeats some objects on another surface.
-        if (match := PUSHES.fullmatch(name.name)) and "plywood" not in name.parts:
+        if match := PUSHES.fullmatch(name.name):
             x, y = (read_array(file, files) for file in (name, name.with_name(name.name.replace("_X_", "_y_"))))
             if len(x) != len(y):
                 raise InputError(f"Omnipush's {name} has {len(x)} pushes, for {len(y)} displacements.")

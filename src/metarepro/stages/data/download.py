@@ -49,6 +49,6 @@ def download_file(out: Path, *, url: str, sha256: str | None, holds: str, datase
 
 def download(run: Download) -> None:
     if run.is_folder:
-        download_folder(run.folder, url=run.url, holds=run.holds, dataset=run.dataset)
+        download_folder(run.folder, url=run.url, subfolder=run.subfolder, holds=run.holds, dataset=run.dataset)
     else:
         download_file(run.folder, url=run.url, sha256=run.sha256, holds=run.holds, dataset=run.dataset)

@@ -1,33 +1,29 @@
-"""Download the NumPy files in the subfolders of an FTP folder. Files that have arrived are kept."""
+"""Download the NumPy files in one subfolder of an FTP folder. Files that have arrived are kept."""
 
-import ftplib
+import re
 from pathlib import Path, PurePosixPath
-from urllib.parse import urlsplit
+from urllib.parse import quote, unquote, urlsplit
 
 import numpy as np
 
-from metarepro.data.readers.downloads import TIMEOUT_SECONDS, explaining_failure, fetch
+from metarepro.data.readers.downloads import explaining_failure, fetch, ftp_server
 from metarepro.progress import Progress
 from metarepro.store.identity import file_checksum
 from metarepro.store.records import DOWNLOAD_CHECKSUMS
 
 
 def list_remote(url: str, ending: str) -> list[str]:
-    address = urlsplit(url)
-    if address.scheme != "ftp":
+    if not url.startswith("ftp:"):
         raise ValueError("this data set is a folder, and needs an ftp:// address.")
-    with ftplib.FTP(timeout=TIMEOUT_SECONDS) as server:
-        server.connect(address.hostname or "", address.port or 21)
-        server.login()
-        server.cwd(address.path)
+    with ftp_server(url) as server:
+        server.cwd(unquote(urlsplit(url).path))
         # Only the last part of each name is used, so that a server cannot choose where files land.
-        folders = [name for entry in server.nlst() if (name := PurePosixPath(entry).name) and "." not in name]
-        return [
-            f"{folder}/{PurePosixPath(entry).name}"
-            for folder in folders
-            for entry in server.nlst(folder)
-            if entry.endswith(ending)
-        ]
+        return sorted(PurePosixPath(entry).name for entry in server.nlst() if entry.endswith(ending))
+
+
+def without_capitals(name: str) -> str:
+    """Percent-encoded, since the disks of macOS take `2b` and `2B` for one name. `unquote` undoes it."""
+    return re.sub("[A-Z%]", lambda letter: f"%{ord(letter[0]):02x}", name)
 
 
 def check_array(path: Path) -> None:
@@ -35,13 +31,15 @@ def check_array(path: Path) -> None:
         np.lib.format.read_array(file, allow_pickle=False)
 
 
-def download_folder(out: Path, *, url: str, holds: str, dataset: str) -> None:
+def download_folder(out: Path, *, url: str, subfolder: str, holds: str, dataset: str) -> None:
+    url = f"{url.rstrip('/')}/{subfolder}/"
     with explaining_failure(url, dataset):
-        names = sorted(list_remote(url, holds))
-        if not names:
-            raise ValueError(f"its subfolders hold no *{holds} files.")
-        progress = Progress("downloading", len(names), "file")
-        for name in names:
-            fetch(f"{url.rstrip('/')}/{name}", out / "data" / name, None, check_array)
+        files = {name: f"{subfolder}/{without_capitals(name)}" for name in list_remote(url, holds)}
+        if not files:
+            raise ValueError(f"it holds no *{holds} files.")
+        progress = Progress("downloading", len(files), "file")
+        for name, file in files.items():
+            fetch(url + quote(name), out / "data" / file, None, check_array)
             progress.advance(1)
-    (out / DOWNLOAD_CHECKSUMS).write_text("".join(f"{file_checksum(out / 'data' / name)}  {name}\n" for name in names))
+    checksums = (f"{file_checksum(out / 'data' / file)}  {file}\n" for file in files.values())
+    (out / DOWNLOAD_CHECKSUMS).write_text("".join(checksums))
