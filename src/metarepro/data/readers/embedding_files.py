@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import psutil
 import pyarrow as pa
 from pyarrow import compute as pc
 from safetensors import SafetensorError, safe_open
@@ -17,6 +16,7 @@ from metarepro.data.readers.sheets import Cells, ParquetSheet, Sheet, open_sheet
 from metarepro.data.readers.spelling import Spelling, first, trimmed, without_empty_rows
 from metarepro.data.stores.labelled import SPLITS
 from metarepro.errors import InputError, some
+from metarepro.memory import memory_limit
 from metarepro.progress import log
 
 # TASML's network holds two square matrices of this side, and Adam two more of each.
@@ -137,10 +137,10 @@ def read_sheet(path: Path, label: str, inputs: list[str] | None, decimal: str | 
 
 
 def read_embeddings(path: Path, label: str, inputs: list[str] | None, decimal: str | None) -> Embeddings:
-    size, memory = path.stat().st_size, psutil.virtual_memory().total
+    size, memory = path.stat().st_size, memory_limit()
     if size > memory / 2:
         raise InputError(
-            f"{path} is {size / 1e9:.1f} GB, and the limit is half of this machine's {memory / 1e9:.1f} GB of memory. "
+            f"{path} is {size / 1e9:.1f} GB, and the limit is half of the {memory / 1e9:.1f} GB of memory at hand. "
             "Keep fewer examples of each class."
         )
     is_arrays = path.suffix.lower() in (".npz", ".safetensors")
