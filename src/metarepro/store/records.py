@@ -127,7 +127,8 @@ def data_checksums(run: Run, folder: Path, upstream: list[Record]) -> list[str]:
 
 def device_used() -> str:
     torch = sys.modules.get("torch")
-    if torch and torch.cuda.is_initialized():
+    # Trying a card that turns out to be of no use starts CUDA too, but takes only a block or two of 512 bytes.
+    if torch and torch.cuda.max_memory_allocated() > 2048:
         return f"cuda: {torch.cuda.get_device_name()}"
     return f"cpu: {platform.machine()}" + (f", {torch.backends.cpu.get_cpu_capability()}" if torch else "")
 
