@@ -42,6 +42,7 @@ def render(
     own_datasets: Collection[str],
     verdicts: bool,
     models: Collection[dict[str, Any]] = (),
+    missing: Collection[tuple[str, str, list[str]]] = (),
 ) -> str:
     """`folder` holds `tables/` and `figures/`. Each of `targets` has the arguments of its `section`."""
     tables = read_tables(folder / "tables", targets)
@@ -56,6 +57,7 @@ def render(
     return environment.get_template("report.html.jinja").render(
         name=name,
         verdicts=verdicts,
+        missing=missing,
         metric=metric,
         models=models,
         python=repr,
