@@ -3,13 +3,27 @@ CORES ?= 8
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: all test lint bench release rulegraph
+# Torch's default build needs driver 580, and a card of capability 7.5 or more. Where this machine has less, its cards
+# get a CUDA 12 build. On a login node, name the build that the GPU nodes need: make install TORCH_BUILD=cu126
+ifndef TORCH_BUILD
+TORCH_BUILD := $(shell nvidia-smi --query-gpu=compute_cap,driver_version --format=csv,noheader 2>/dev/null | awk -F, \
+	'/^[0-9]/ { old += $$1 + 0 < 7.5 || $$2 + 0 < 580; blackwell += $$1 + 0 >= 10 } \
+	END { if (old) print blackwell ? "cu129" : "cu126" }')
+endif
+TORCH_INDEX ?= https://download.pytorch.org/whl
+
+.PHONY: all install test test-lowest lint bench release rulegraph
 
 all: .venv/installed
 	$(BIN)/snakemake --cores $(CORES) all
 
+install: .venv/installed
+
 test: .venv/installed-dev
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup
+
+test-lowest: .venv/installed-dev
+	$(BIN)/python tests/lowest.py
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -35,7 +49,12 @@ rulegraph: .venv/installed
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
-.venv/installed: pyproject.toml constraints.txt | $(BIN)/python
+.venv/torch-%: constraints.txt | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --extra-index-url $(TORCH_INDEX)/$* \
+		$(shell grep ^torch== constraints.txt)+$*
+	touch $@
+
+.venv/installed: pyproject.toml constraints.txt $(TORCH_BUILD:%=.venv/torch-%) | $(BIN)/python
 	$(INSTALL) .
 	touch $@
 

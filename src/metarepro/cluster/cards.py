@@ -29,10 +29,21 @@ def visible_cards() -> list[str]:
 
 
 @cache
+def gpu_problem() -> str | None:
+    """As training will find it. Asked of another process, since planning imports no torch."""
+    check = "from metarepro.training.hardware import gpu_problem; print(gpu_problem() or '')"
+    reply = subprocess.run([sys.executable, "-c", check], capture_output=True, text=True)
+    return f"torch fails: {reply.stderr}" if reply.returncode else reply.stdout.strip() or None
+
+
 def torch_has_gpu() -> bool:
-    """Asked of another process, since planning imports no torch, and only where there is a driver."""
-    check = [sys.executable, "-c", "import sys, torch; sys.exit(not torch.cuda.is_available())"]
-    return bool(shutil.which("nvidia-smi")) and subprocess.run(check, capture_output=True).returncode == 0
+    return bool(shutil.which("nvidia-smi")) and not gpu_problem()
+
+
+def fallback_notice() -> list[str]:
+    """For `device: auto` on a machine with a GPU that will stay idle."""
+    is_idle = shutil.which("nvidia-smi") and gpu_problem()
+    return [f"Training will use the CPU and not a GPU, since {gpu_problem()}"] if is_idle else []
 
 
 def take_card(slots: list[str]) -> IO[bytes]:

@@ -11,22 +11,34 @@ import numpy as np
 import torch
 
 from metarepro.errors import InputError
+from metarepro.progress import log
+
+
+def gpu_problem() -> str | None:
+    """Why torch cannot compute on a GPU here, if it cannot."""
+    try:
+        # Not is_available(), which hides the reason, and is true for a card that this torch has no kernels for.
+        torch.ones(1, device="cuda").sum().item()
+    except (AssertionError, RuntimeError) as error:
+        reason = str(error).strip().partition("\n")[0]
+        return (
+            f"torch {torch.__version__} cannot use one: {reason}\n"
+            "Install a build of torch that suits the card and its driver (docs/clusters.md), or set `device: cpu`."
+        )
+    return None
 
 
 def use_device(name: str, threads: int = 1) -> torch.device:
     torch.set_num_threads(threads)
     # Adam's moments for dead units decay into denormal numbers, which a CPU handles very slowly.
     torch.set_flush_denormal(True)
-    if name == "cpu" or (name == "auto" and not torch.cuda.is_available()):
+    if name == "cpu" or (name == "auto" and not (shutil.which("nvidia-smi") or torch.cuda.is_available())):
         return torch.device("cpu")
-    try:
-        # Not is_available(), which hides the reason, and is true for a card that this torch has no kernels for.
-        torch.ones(1, device="cuda").sum().item()
-    except (AssertionError, RuntimeError) as error:
-        raise InputError(
-            f"This job should run on a GPU, but torch {torch.__version__} cannot use one: {error}\n"
-            "Install a CUDA build of torch that suits the driver, or set `device: cpu`."
-        ) from None
+    if problem := gpu_problem():
+        if name != "auto":
+            raise InputError(f"This job should run on a GPU, but {problem}")
+        log.warning("Using the CPU and not a GPU, since %s", problem)
+        return torch.device("cpu")
     # A rerun gives the same numbers, and float32 means float32.
     torch.backends.cudnn.deterministic, torch.backends.cudnn.allow_tf32 = True, False
     return torch.device("cuda")
@@ -39,7 +51,11 @@ def sent(array: np.ndarray, device: torch.device) -> torch.Tensor:
 
 
 def fast_precision(device: torch.device) -> torch.dtype | None:
-    """bfloat16 where the hardware multiplies in it natively."""
+    """bfloat16 where the hardware multiplies in it natively, unless METAREPRO_BFLOAT16 is 0."""
+    if (switch := os.environ.get("METAREPRO_BFLOAT16") or "1") not in ("0", "1"):
+        raise InputError(f"METAREPRO_BFLOAT16 should be 0 or 1, and is {switch!r}.")
+    if switch == "0":
+        return None
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
