@@ -1,6 +1,6 @@
 usage:
   mandatory-flags:
-    desc: Install the package into Snakemake's environment first, with pip install and the repository's path or URL.
+    desc: Install the package into Snakemake's environment first, with pip install and the repository's URL, at the tag that you deploy.
   software-stack-deployment:
     conda: true
   report: true

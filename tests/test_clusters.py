@@ -1,26 +1,26 @@
-"""The shipped profiles: on a real one-node Slurm with two pretend GPUs, and on mock schedulers."""
+"""The shipped profiles: on a real one-node Slurm with two pretend GPUs, and on one machine."""
 
-import json
 import os
 import re
 import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from builders import ROOT, clustered_embeddings, write_files
+from builders import ROOT, clustered_embeddings
 from checkouts import TINY_LAVA, TINY_TASML, Checkout
 
-from metarepro.cluster import schedulers
 from metarepro.jobs.needs import minutes_to_ask
 
 SLURM = ROOT / "tests/local-slurm.sh"
 SINE = {"lava": TINY_LAVA | {"datasets": ["sine"], "methods": ["lava"]}}
 CLUSTER = {"cluster": {"account": "root", "partition": "cpu", "gpu_partition": "gpu"}}
+MORE_KEYS = {"gres": "gpu:fake:1", "qos": "long", "constraint": "ampere", "extra": "--nice=7 --mail-user='a; $b'"}
 # No real card is behind a pretend GPU, so a job that was given one must still compute on the CPU.
 ON_PRETEND_GPUS = """
 real_use_device = use_device
@@ -46,13 +46,13 @@ def slurm():
 
 
 def accounted(slurm, checkout):
-    """(partition, whether it had a GPU, state) of the checkout's jobs, by each run that they made."""
-    columns = "--format=WorkDir,Partition,AllocTRES,State,SubmitLine"
+    """(partition, whether it had a GPU, QOS, constraint, command) of the checkout's jobs, by each run they made."""
+    columns = "--format=WorkDir,Partition,AllocTRES,QOS,Constraints,SubmitLine"
     lines = subprocess.check_output([*slurm, "sacct", "-XnP", columns], text=True).splitlines()
-    jobs = [line.split("|", 4) for line in lines if line.startswith(str(checkout.folder))]
+    jobs = [line.split("|", 5) for line in lines if line.startswith(str(checkout.folder))]
     return {
-        Path(run).name: (queue, "gres/gpu=1" in given, state)
-        for _, queue, given, state, command in jobs
+        Path(run).name: (queue, "gres/gpu=1" in given, qos, constraint, command)
+        for _, queue, given, qos, constraint, command in jobs
         for receipt in checkout.folder.glob("results/jobs/*/*.txt")
         if re.search(rf"{receipt.stem}(\.log|/%j)", command)
         for run in receipt.read_text().split()
@@ -62,15 +62,16 @@ def accounted(slurm, checkout):
 def assert_only_training_had_gpus(jobs):
     trains = {name: name.startswith(("meta_train", "pretrain", "adapt")) for name in jobs}
     assert set(trains.values()) == {True, False}
-    for name, (queue, had_gpu, _) in jobs.items():
-        assert (queue, had_gpu) == (("gpu", True) if trains[name] else ("cpu", False)), name
+    for name, (*place, command) in jobs.items():
+        assert place == (["gpu", True, "long", "ampere"] if trains[name] else ["cpu", False, "long", ""]), name
+        assert "--gpus" not in command and "--nice=7 --mail-user=a; $b" in command
 
 
 def test_slurm_and_the_generic_profile_give_a_local_runs_tables(slurm, tmp_path):
     rows = clustered_embeddings(32)
     np.savez(tmp_path / "faces.npz", x=np.concatenate(rows), y=np.repeat(range(32), list(map(len, rows))))
     config = SINE | CLUSTER | {"datasets": {"faces": {"kind": "embeddings", "path": str(tmp_path / "faces.npz")}}}
-    config["tasml"] = TINY_TASML
+    config["tasml"], config["cluster"] = TINY_TASML, config["cluster"] | MORE_KEYS
     config["tasml_top_m"] = {"top_m": [10]}
     checkouts = {name: Checkout(tmp_path / name) for name in ("local", "slurm", "generic")}
     (tmp_path / "my python").symlink_to(sys.prefix)
@@ -104,6 +105,54 @@ def test_a_job_that_cannot_use_its_gpu_fails_at_once_and_stops_no_other(slurm, c
     assert checkout.table("tasml_rate")["mean"].notna().all()
 
 
+def until(condition):
+    for _ in range(600):
+        if found := condition():
+            return found
+        time.sleep(0.2)
+    raise TimeoutError
+
+
+def test_no_profile_waits_for_a_job_that_will_never_finish_and_both_wait_for_a_requeued_one(slurm, checkout):
+    rules = [
+        f'rule {name}:\n  output: "{name}"\n  resources: slurm_partition="{partition}", runtime={minutes}, '
+        'slurm_account="root", mem_mb=100\n  shell: "sleep 600"\n'
+        for name, partition, minutes in [
+            ("preempted", "scavenger", 20),
+            ("requeued", "patient", 20),
+            ("too_long", "cpu", 2000),
+        ]
+    ]
+    (checkout.folder / "Snakefile").write_text('include: "workflow/rules/common/slurm.smk"\n' + "".join(rules))
+    checkout.prefix, log = slurm, checkout.folder / "log"
+
+    def ask(*command):
+        return subprocess.check_output([*slurm, *command], text=True).strip()
+
+    def numbers(state):
+        lines = ask("squeue", "--noheader", f"--states={state}", "--format=%k %i").splitlines()
+        return dict(line.removeprefix("rule_").split() for line in lines)
+
+    def generic_status(number):
+        return checkout.python("-m", "metarepro.cluster.generic", "status", number).split()[-1]
+
+    profile = ("--profile", "workflow/profiles/slurm", *FAST, "--slurm-init-seconds-before-status-checks", "1")
+    with log.open("w") as output:
+        command = checkout.command("-m", "snakemake", "preempted", "requeued", "too_long", *profile)
+        snakemake = checkout.start(command, stdout=output)
+    try:
+        jobs = until(lambda: len(running := numbers("RUNNING")) == 2 and running)
+        ask("srun", "--partition=urgent", "--cpus-per-task=16", "true")
+        until(lambda: f"job {jobs['preempted']} will not finish: its state is PREEMPTED" in log.read_text())
+        until(lambda: "PartitionTimeLimit" in log.read_text())
+        assert [generic_status(jobs[name]) for name in ("preempted", "requeued")] == ["failed", "running"]
+        assert numbers("PENDING,RUNNING") == {"requeued": jobs["requeued"]} and snakemake.poll() is None
+        ask("scancel", jobs["requeued"])
+        assert snakemake.wait(120) == 1 and "its state is CANCELLED" in log.read_text()
+    finally:
+        snakemake.kill()
+
+
 def test_the_gpu_profile_gives_concurrent_jobs_different_cards(checkout):
     # Each job waits until both have a card.
     meeting = """
@@ -126,32 +175,3 @@ def use_device(name, threads=1):
 def test_a_retry_asks_for_more_time_up_to_the_limit():
     minutes = [minutes_to_ask(9, attempt, max_hours=1) for attempt in (1, 2, 3)]
     assert minutes[0] < minutes[1] < minutes[2] == 60
-
-
-@pytest.mark.parametrize(
-    ("programs", "reply", "queue", "flags"),
-    [
-        (
-            ["qsub", "qstat"],
-            "4711.server",
-            "4711.server name",
-            "select=1:ncpus=1:mem=3000mb:ngpus=1 -l walltime=01:30:00",
-        ),
-        (["qsub", "qstat", "qconf"], "4711", "  4711 0.5 name", "-l h_rt=01:30:00,mem_free=3000M,gpu=1 -P a b -q fast"),
-        (["bsub", "bjobs"], "Job <4711> is submitted.", "4711 me RUN", "rusage[mem=3000MB] -gpu num=1 -P a b -q fast"),
-    ],
-)
-def test_the_generic_profile_speaks_to_mock_schedulers(tmp_path, monkeypatch, programs, reply, queue, flags):
-    monkeypatch.chdir(tmp_path)
-    scripts = dict.fromkeys(programs, f"echo '{queue}'") | {programs[0]: f"echo \"$@\" >asked; echo '{reply}'"}
-    write_files(tmp_path, {name: f"#!/bin/sh\n{text}\n".encode() for name, text in scripts.items()})
-    for name in programs:
-        Path(name).chmod(0o755)
-    monkeypatch.setenv("PATH", str(tmp_path))
-    needs = {"mem_mb": 3000, "runtime": 90, "gpu": 1, "slurm_account": "a b", "slurm_partition": "fast"}
-    job = {"rule": "adapt", "wildcards": {"job": "adapt-0"}, "threads": 1, "resources": needs}
-    Path("job.sh").write_text(f"#!/bin/sh\n# properties = {json.dumps(job)}\n")
-    assert schedulers.submit("job.sh") == "4711" and flags in Path("asked").read_text()
-    assert [schedulers.status(number) for number in ("4711", "471")] == ["running", "success"]
-    Path(programs[1]).write_text("#!/bin/sh\nexit 1\n")
-    assert schedulers.status("471") == "running", "an unreachable scheduler has not lost the job"

@@ -1,33 +1,44 @@
-"""Submitting, watching and cancelling jobs on PBS, SGE, LSF or Slurm, for the generic profile.
+"""What PBS, SGE, LSF and Slurm are told on submission, and what their queues say of a job."""
 
-Run as `python -m metarepro.cluster.schedulers submit JOBSCRIPT | status ID | cancel ID...`.
-"""
-
-import json
+import getpass
 import re
 import shutil
 import subprocess
-import sys
 from collections.abc import Callable
-from pathlib import Path
 from typing import NamedTuple
 
-LOGS = Path("results/logs/cluster")
+from metarepro.errors import InputError
+
+# A job's state is one of these, or else the reason why it will never finish.
+RUNNING, ENDED = "running", "ended"
+SECONDS_TO_ANSWER = 60
 
 
 class Request(NamedTuple):
+    """`gres` takes the place of the usual request for `gpus`. It and `constraint` are in the scheduler's own words."""
+
     name: str
+    log: str
     threads: int
     memory_mb: int
     minutes: int
     gpus: int
     account: str | None
     queue: str | None
-    log: str
+    gres: str | None
+    constraint: str | None
+    qos: str | None
+
+    def gpu_request(self, usual: str) -> str:
+        return self.gres or (f"{usual}={self.gpus}" if self.gpus else "")
 
 
 def optional(flag: str, value: object) -> list[str]:
     return [flag, str(value)] if value else []
+
+
+def joined(separator: str, *parts: str | None) -> str:
+    return separator.join(filter(None, parts))
 
 
 def clock(minutes: int) -> str:
@@ -35,7 +46,7 @@ def clock(minutes: int) -> str:
 
 
 def pbs(job: Request) -> list[str]:
-    chunk = f"select=1:ncpus={job.threads}:mem={job.memory_mb}mb" + (f":ngpus={job.gpus}" if job.gpus else "")
+    chunk = joined(":", f"select=1:ncpus={job.threads}:mem={job.memory_mb}mb", job.gpu_request("ngpus"), job.constraint)
     needs = ["-l", chunk, "-l", f"walltime={clock(job.minutes)}:00"]
     where = [*optional("-A", job.account), *optional("-q", job.queue)]
     return ["qsub", "-V", "-N", job.name, "-j", "oe", "-o", job.log, *needs, *where]
@@ -44,47 +55,114 @@ def pbs(job: Request) -> list[str]:
 def sge(job: Request) -> list[str]:
     # Memory is asked for by slot. Not h_vmem: CUDA reserves far more address space than it uses.
     limits = f"h_rt={clock(job.minutes)}:00,mem_free={-(-job.memory_mb // job.threads)}M"
-    needs = ["-l", limits + (f",gpu={job.gpus}" if job.gpus else "")]
+    needs = ["-l", joined(",", limits, job.gpu_request("gpu"), job.constraint)]
     slots = ["-pe", "smp", str(job.threads)] if job.threads > 1 else []
     where = [*optional("-P", job.account), *optional("-q", job.queue)]
     return ["qsub", "-terse", "-V", "-S", "/bin/sh", "-N", job.name, "-j", "y", "-o", job.log, *needs, *slots, *where]
 
 
 def lsf(job: Request) -> list[str]:
-    needs = ["-n", str(job.threads), "-W", clock(job.minutes), "-R", f"span[hosts=1] rusage[mem={job.memory_mb}MB]"]
-    gpus = optional("-gpu", job.gpus and f"num={job.gpus}")
-    return [
-        "bsub",
-        "-J",
-        job.name,
-        "-o",
-        job.log,
-        *needs,
-        *gpus,
-        *optional("-P", job.account),
-        *optional("-q", job.queue),
-    ]
+    host = joined(" ", job.constraint and f"select[{job.constraint}]", f"span[hosts=1] rusage[mem={job.memory_mb}MB]")
+    needs = ["-n", str(job.threads), "-W", clock(job.minutes), "-R", host, *optional("-gpu", job.gpu_request("num"))]
+    where = [*optional("-P", job.account), *optional("-q", job.queue)]
+    return ["bsub", "-J", job.name, "-o", job.log, *needs, *where]
 
 
 def slurm(job: Request) -> list[str]:
-    needs = ["-c", str(job.threads), f"--mem={job.memory_mb}", "-t", str(job.minutes), *optional("--gpus", job.gpus)]
-    where = [*optional("-A", job.account), *optional("-p", job.queue)]
-    return ["sbatch", "--parsable", "-J", job.name, "-o", job.log, *needs, *where]
+    gpus = optional("--gres", job.gres) or optional("--gpus", job.gpus)
+    needs = ["-c", str(job.threads), f"--mem={job.memory_mb}", "-t", str(job.minutes), *gpus]
+    where = {"-A": job.account, "-p": job.queue, "-C": job.constraint, "--qos": job.qos}
+    flags = [word for flag, value in where.items() for word in optional(flag, value)]
+    return ["sbatch", "--parsable", "-J", job.name, "-o", job.log, *needs, *flags]
+
+
+def answer(*command: str) -> str:
+    """Raises a SubprocessError if the scheduler cannot be reached."""
+    reply = subprocess.run(command, capture_output=True, text=True, errors="replace", timeout=SECONDS_TO_ANSWER)
+    # LSF takes an empty queue for an error.
+    if "No unfinished job" not in reply.stderr:
+        reply.check_returncode()
+    return reply.stdout
+
+
+def listed(*command: str) -> dict[str, list[str]]:
+    """The words of each line that starts with a job's number, by that number."""
+    return {number: line.split() for line, number in re.findall(r"^ *((\d+).*)", answer(*command), re.MULTILINE)}
+
+
+def details(pattern: str, *command: str) -> str:
+    """Empty if the job has gone since the queue was listed."""
+    try:
+        return " ".join(re.findall(pattern, answer(*command))[:1])
+    except subprocess.CalledProcessError:
+        return ""
+
+
+def pbs_state(number: str, state: str) -> str:
+    # The server holds a job that has failed to start too often. A user's or an operator's hold will be lifted.
+    if state == "H" and not set("uon") >= set(details(r"Hold_Types = (\w+)", "qstat", "-f", number) or "s"):
+        return joined(": ", "PBS holds it", details(r"comment = (.*)", "qstat", "-f", number))
+    return ENDED if state in ("C", "F") else RUNNING
+
+
+def pbs_queue() -> dict[str, str]:
+    return {number: pbs_state(number, words[-2]) for number, words in listed("qstat", "-u", getpass.getuser()).items()}
+
+
+def sge_state(number: str, state: str) -> str:
+    if "E" in state:
+        return joined(": ", f"it is in state {state}", details(r"error reason[^:]*: +(.*)", "qstat", "-j", number))
+    return RUNNING
+
+
+def sge_queue() -> dict[str, str]:
+    return {number: sge_state(number, words[4]) for number, words in listed("qstat", "-u", getpass.getuser()).items()}
+
+
+def lsf_queue() -> dict[str, str]:
+    states = {"DONE": ENDED, "EXIT": ENDED, "ZOMBI": "LSF has lost its host"}
+    return {number: states.get(words[2], RUNNING) for number, words in listed("bjobs", "-w").items()}
+
+
+# Slurm's controller makes a job pending in the moment in which it requeues it, so there these are final.
+SLURM_FAILURES = ("BOOT_FAIL", "CANCELLED", "DEADLINE", "FAILED", "NODE_FAIL", "OUT_OF_MEMORY", "PREEMPTED", "TIMEOUT")
+
+
+def slurm_state(state: str, partitions: str, *words: str) -> str:
+    reason = " ".join(words)
+    if state in SLURM_FAILURES:
+        return f"its state is {state}"
+    if state == "PENDING" and reason.endswith("requeued held"):
+        return f"Slurm holds it: {reason}"
+    # Of several partitions, the reason is the last one's.
+    if state == "PENDING" and "," not in partitions and re.search("PartitionTimeLimit|MaxWallDurationPerJob", reason):
+        return f"it asks for more time than is allowed ({reason}). Lower `cluster.max_hours`"
+    return ENDED if state == "COMPLETED" else RUNNING
+
+
+def slurm_queue(*filters: str) -> dict[str, str]:
+    jobs = listed("squeue", "--me", "--all", "--states=all", "--noheader", "--format=%i %T %P %r", *filters)
+    return {number: slurm_state(*words[1:]) for number, words in jobs.items()}
 
 
 class Scheduler(NamedTuple):
     submit: Callable[[Request], list[str]]
-    # Lists the unfinished jobs, one a line, with the number first.
-    queue: list[str]
-    cancel: str
+    # The state of each of the user's jobs, by number.
+    queue: Callable[[], dict[str, str]]
+    canceller: str
+
+    def cancel(self, *numbers: str) -> None:
+        """It is no error if they have ended."""
+        subprocess.run([self.canceller, *numbers], capture_output=True)
 
 
-# By a program that only this scheduler has. Slurm precedes PBS, since it may ship a qsub of its own.
+SLURM = Scheduler(slurm, slurm_queue, "scancel")
+# By the first of these programs that is there. Slurm ships a bsub and a qsub of its own, and SGE has a qsub too.
 SCHEDULERS = {
-    "bsub": Scheduler(lsf, ["bjobs", "-w"], "bkill"),
-    "qconf": Scheduler(sge, ["qstat"], "qdel"),
-    "sbatch": Scheduler(slurm, ["squeue", "--me", "--noheader", "--format=%i"], "scancel"),
-    "qsub": Scheduler(pbs, ["qstat"], "qdel"),
+    "sbatch": SLURM,
+    "bsub": Scheduler(lsf, lsf_queue, "bkill"),
+    "qconf": Scheduler(sge, sge_queue, "qdel"),
+    "qsub": Scheduler(pbs, pbs_queue, "qdel"),
 }
 
 
@@ -92,35 +170,4 @@ def installed() -> Scheduler:
     for program, scheduler in SCHEDULERS.items():
         if shutil.which(program):
             return scheduler
-    sys.exit("The generic profile needs PBS, SGE, LSF or Slurm, and none of qsub, bsub and sbatch is on the PATH.")
-
-
-def submit(script: str) -> str:
-    (line,) = re.findall(r"^# properties = (.*)$", Path(script).read_text(encoding="utf-8"), re.MULTILINE)
-    job = json.loads(line)
-    needs, log = job["resources"], LOGS.resolve() / f"{job['rule']}-{job['wildcards']['job']}.log"
-    log.parent.mkdir(parents=True, exist_ok=True)
-    sizes = job["threads"], needs["mem_mb"], needs["runtime"], needs.get("gpu") or 0
-    request = Request(job["rule"], *sizes, needs.get("slurm_account"), needs.get("slurm_partition"), str(log))
-    # All four read a script from standard input.
-    with Path(script).open("rb") as content:
-        reply = subprocess.check_output(installed().submit(request), stdin=content, text=True)
-    return str(re.findall(r"^(?:Job <)?(\d+)", reply, re.MULTILINE)[-1])
-
-
-def status(number: str) -> str:
-    """A job that has left the queue counts as a success. Snakemake then looks for its output, and retries if
-    there is none, which needs no accounting database and also catches jobs that the scheduler killed.
-    """
-    queue = subprocess.run(installed().queue, capture_output=True, text=True)
-    is_unreachable = queue.returncode != 0 and "No unfinished job" not in queue.stderr
-    return "running" if is_unreachable or re.search(rf"^\s*{number}\b", queue.stdout, re.MULTILINE) else "success"
-
-
-def cancel(*numbers: str) -> str:
-    return subprocess.check_output([installed().cancel, *numbers], text=True)
-
-
-if __name__ == "__main__":
-    actions: dict[str, Callable[..., str]] = {"submit": submit, "status": status, "cancel": cancel}
-    print(actions[sys.argv[1]](*sys.argv[2:]))
+    raise InputError("The generic profile needs PBS, SGE, LSF or Slurm, and no qsub, bsub or sbatch is on the PATH.")

@@ -2,11 +2,8 @@
 # cluster node, from on_node.smk.
 import os
 import sys
-from pathlib import Path
 
 from metarepro.jobs.runner import JOB_ENVIRONMENT
-
-WORKFLOW = Path(str(workflow.current_basedir)).parents[1]
 
 # The generic profile's commands need this Python, and the PATH may lead to another.
 os.environ.update({**JOB_ENVIRONMENT, **os.environ, "METAREPRO_PYTHON": sys.executable})

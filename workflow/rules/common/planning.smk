@@ -1,14 +1,17 @@
 # From the config to the runs that are missing, and from those to jobs.
 import re
 import secrets
+import shutil
 from functools import cache
+from pathlib import Path
 
-import psutil
 from snakemake.exceptions import WorkflowError
 
-from metarepro.cluster.cards import torch_has_gpu, visible_cards
+from metarepro.cluster.cards import fallback_notice, torch_has_gpu, visible_cards
 from metarepro.errors import InputError
 from metarepro.jobs.needs import needs
+from metarepro.locations import PRESETS
+from metarepro.memory import memory_limit
 from metarepro.planning.outputs import DRAWING, MODELS, OUTDATED, PAGE, REPORT, Outputs
 from metarepro.planning.plan import Plan
 from metarepro.planning.reasons import code_notice, damage_notice
@@ -18,10 +21,14 @@ from metarepro.planning.schedule import Schedule
 @cache
 def planned(has_gpu):
     from_file = bool(workflow.overwrite_configfiles or (config and IS_MODULE))
-    outputs = Outputs(Plan(config, WORKFLOW.parent / "config", from_file, lambda: has_gpu or torch_has_gpu()))
+    outputs = Outputs(Plan(config, presets, from_file, lambda: has_gpu or torch_has_gpu()))
     outputs.write_manifests()
     return outputs
 
+
+# Those beside the workflow. One that is loaded from a URL takes the installed package's.
+presets = Path(str(workflow.current_basedir)).parent.parent.parent / "config"
+presets = presets if presets.is_absolute() and presets.is_dir() else PRESETS
 
 IS_MODULE = not workflow.modifier.is_main_snakefile()
 # The executor is not known while this file is read. Only a cluster needs --jobs, so that is a good first guess.
@@ -36,7 +43,12 @@ try:
 except InputError as error:
     raise WorkflowError(f"The config cannot be used.\n{error}") from None
 
+PARTIAL = "partial"
 RESULTS, SAVES_MODELS, TOKEN = plan.folder, not plan.config.reuse_stale, secrets.token_hex(3)
+# Only those that are set, so that --default-resources can still give the others.
+for key, resource in {"gres": "gres", "constraint": "constraint", "qos": "qos", "extra": "slurm_extra"}.items():
+    if getattr(plan.config.cluster, key):
+        RESOURCES[resource] = need(resource)
 
 
 # No rule matches the output of an earlier job, so not even --forceall can redo a finished run.
@@ -63,8 +75,14 @@ def schedule():
     cards = (",".join(slots) or "any") if is_local else "scheduler"
     found = Schedule(final_outputs().plan, list(map(str, asked)), cores, cards, TOKEN)
     work = [run for job in found.jobs.values() for run in job.runs]
-    for line in damage_notice(found.plan) + code_notice(found.plan.store, work):
+    notices = damage_notice(found.plan) + code_notice(found.plan.store, work)
+    if cards == "any" and any(run.device == "auto" and run.uses_gpu() for run in work):
+        notices += fallback_notice()
+    for line in notices:
         logger.warning(line)
+    # A host that is down should cost only its own data set.
+    if workflow.execution_settings and any(run.stage.startswith("download") for run in work):
+        workflow.execution_settings.keep_going = True
     return found
 
 
@@ -73,14 +91,16 @@ def available_mb():
         return float("inf")
     # Snakemake counts memory only if it is given a limit.
     if "mem_mb" not in workflow.global_resources:
-        workflow.register_resource("mem_mb", int(0.9 * psutil.virtual_memory().total / 1e6))
+        workflow.register_resource("mem_mb", int(0.9 * memory_limit() / 1e6))
     return workflow.global_resources["mem_mb"].value
 
 
 @cache
 def needs_of(job, attempt):
     cores = None if job.cards == "scheduler" else workflow.resource_settings.cores or 1
-    return needs(job, attempt, plan.config.cluster, cores, available_mb())
+    asked = needs(job, attempt, plan.config, cores, available_mb())
+    has_own_gres = cores is None and "gres" in workflow.resource_settings.overwrite_resources.get(job.rule, {})
+    return asked | {"gpu": 0} if has_own_gres else asked
 
 
 def job_of(wildcards):
@@ -152,5 +172,16 @@ def unused_name(target):
 
 
 def set_aside_outdated():
+    shutil.rmtree(RESULTS / PARTIAL, ignore_errors=True)
     if moved := final_outputs().begin():
         logger.warning(f"Moved {len(moved)} files that this config would no longer give to {RESULTS / OUTDATED}/.")
+
+
+def report_what_finished():
+    """If the report was asked for, and all that could still be made has been."""
+    is_asked_for = any(f"{RESULTS}/report.html" in job.output for job in workflow.dag.jobs)
+    if is_asked_for and workflow.execution_settings.keep_going and not workflow.scheduler._user_kill:
+        # Only now, since it imports matplotlib.
+        from metarepro.commands.partial_report import write_partial_report
+
+        write_partial_report(final_outputs(), RESULTS / PARTIAL)

@@ -1,0 +1,34 @@
+"""Mending the states that Snakemake's Slurm plugin acts on.
+
+By itself it waits for ever for a job that was pre-empted or lost its node and was not requeued, that someone cancelled,
+or that can never start. And it forgets all jobs when the accounting database does not answer.
+"""
+
+import subprocess
+from collections.abc import Callable, Mapping
+from functools import cache
+
+from metarepro.cluster.schedulers import ENDED, RUNNING, SLURM, slurm_queue, slurm_state
+
+
+@cache
+def warn_once(warn: Callable[[str], None], number: str, reason: str) -> None:
+    warn(f"Slurm job {number} will not finish: {reason}.")
+
+
+def mended(accounted: Mapping[str, str], job_name: str, warn: Callable[[str], None]) -> dict[str, str]:
+    """The controller's word counts. The accounts lag behind it, but also have the jobs that it has forgotten."""
+    # The accounts say "CANCELLED by 1000".
+    states = {number: state.partition(" ")[0] for number, state in accounted.items()}
+    try:
+        queue = slurm_queue(f"--name={job_name}")
+    except subprocess.SubprocessError:
+        return states
+    forgotten = {number: slurm_state(state, "") for number, state in states.items()}
+    for number, state in (forgotten | queue).items():
+        states[number] = {RUNNING: "RUNNING", ENDED: "COMPLETED"}.get(state, "FAILED")
+        if states[number] == "FAILED":
+            warn_once(warn, number, state)
+    if lost := [number for number in queue if states[number] == "FAILED"]:
+        SLURM.cancel(*lost)
+    return states
