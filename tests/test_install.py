@@ -1,6 +1,7 @@
 """The package as users get it: a wheel, outside the checkout, and a Snakemake module."""
 
 import os
+import shutil
 import site
 import subprocess
 import sys
@@ -10,6 +11,7 @@ import pytest
 import yaml
 from builders import ROOT
 from checkouts import TINY_LAVA
+from servers import http_server
 
 SMALL = {"lava": TINY_LAVA | {"datasets": ["polynomial"], "methods": ["cavia"]}}
 TIMING = {"degrees": [1], "shots": [5], "inner_steps": [1], "steps": 2, "seeds": 2}
@@ -68,3 +70,19 @@ def test_the_documented_module_builds_a_table(tmp_path):
     run(sys.executable, "-m", "snakemake", "--cores", "2", "meta_lava_regression", folder=tmp_path)
     table = pd.read_csv(tmp_path / "results/mine/tables/lava_regression.csv")
     assert table["method"].tolist() == ["cavia", "no_adaptation"] and table["mean"].notna().all()
+
+
+def test_the_workflow_runs_from_a_url_as_the_catalog_deploys_it(checkout):
+    files = {f"/{path.relative_to(ROOT)}": [path.read_bytes()] for path in ROOT.glob("workflow/**/*") if path.is_file()}
+    shutil.rmtree(checkout.folder / "workflow")
+    (deployed := checkout.folder / "deployed").mkdir()
+    (deployed / "config.yaml").write_text(yaml.safe_dump({"name": "mine"} | SMALL))
+    checkout.environment["XDG_CACHE_HOME"] = str(checkout.folder / "cache")
+    with http_server(files) as url:
+        (deployed / "Snakefile").write_text(
+            f'configfile: "config.yaml"\nmodule metarepro:\n  snakefile: "{url}/workflow/Snakefile"\n  config: config\n'
+            "use rule * from metarepro\n"
+        )
+        model = "results/mine/models/polynomial-cavia-5shot.safetensors"
+        checkout.snakemake(model, "--snakefile", "deployed/Snakefile", "--directory", "deployed")
+    assert (deployed / model).exists()

@@ -135,9 +135,9 @@ def test_a_hub_backbone_embeds_images_and_is_flagged(checkout, real_data):
     assert row["mean"] > 70 and "may have seen the test classes" in row["note"]
 
 
-def test_omnipush_and_air_quality_download_and_run(checkout, tmp_path):
-    site = write_files(tmp_path / "site", omnipush_files())
-    with ftp_server(site) as ftp, http_server({"/air.zip": [beijing_archive()]}) as http:
+def test_omnipush_and_air_quality_download_and_run_and_a_dead_host_costs_only_its_own_rows(checkout, tmp_path):
+    site, results = write_files(tmp_path / "site", omnipush_files()), checkout.folder / "results/mine"
+    with ftp_server(site) as ftp, http_server({"/air.zip": [503, 503, 503, beijing_archive()]}) as http:
         config = {
             "datasets": {
                 "omnipush": {"url": f"{ftp}/omnipush/meta-learning_data/"},
@@ -145,8 +145,16 @@ def test_omnipush_and_air_quality_download_and_run(checkout, tmp_path):
             },
             "lava": TINY_LAVA | {"methods": ["lava"]},
         }
+        assert "Results on air_quality are missing" in checkout.snakemake("all", config=config, succeeds=False)
+        page = (results / "partial/report.html").read_text()
+        assert re.search(r"Missing from this report.*air_quality</td><td>download-.*data:image/png", page, re.DOTALL)
+        partial, before = pd.read_csv(results / "partial/tables/lava_regression.csv"), checkout.finished()
+        assert not (results / "report.html").exists() and not (results / "tables").exists()
         checkout.snakemake("all", config=config)
+    assert before.items() < checkout.finished().items() and not (results / "partial").exists()
+    assert "Missing from" not in (results / "report.html").read_text()
     table = checkout.table("lava_regression")
+    assert partial["mean"].tolist() == table.query("dataset == 'omnipush'")["mean"].tolist()
     assert table["method"].tolist() == ["lava", "no_adaptation"] * 2 and table["mean"].notna().all()
     assert (table["unit"] == "tasks").all() and table["n"].max() <= 5
 
