@@ -29,7 +29,7 @@ def scheduler(tmp_path, monkeypatch):
 
     def install(kind, states, details="", queue_status=0):
         names, reply, line = MOCKS[kind]
-        queue = "\n".join(["JOBID STATE", *(line.format(*job) for job in states.items())])
+        queue = "\n".join(["10.0.0.1:", "JOBID STATE", *(line.format(*job) for job in states.items())])
         answers = {
             names[0]: f"echo '{reply}'",
             names[1]: f"case $1 in -f|-j) echo '{details}';; *) echo '{queue}';; esac; exit {queue_status}",

@@ -36,26 +36,30 @@ def submit(script: str) -> str:
     return str(re.findall(r"^(?:Job <)?(\d+)", reply, re.MULTILINE)[-1])
 
 
-def queue() -> dict[str, str] | None:
+def queue() -> dict[str, list[str]] | None:
     """As it was moments ago, and after the last submission. None if the scheduler could not be reached."""
     listing, now = read_json(LISTING), time.time()
     is_recent = 0 <= now - listing.get("ended", 0) < SECONDS_A_LISTING_LASTS
     if not (is_recent and listing["began"] > read_json(LAST_SUBMISSION).get("time", 0)):
         try:
-            states = installed().queue()
+            jobs = installed().queue()
         except subprocess.SubprocessError:
-            states = None
-        listing = {"began": now, "ended": time.time(), "states": states}
+            jobs = None
+        listing = {"began": now, "ended": time.time(), "jobs": jobs}
         write_if_changed(LISTING, json.dumps(listing))
-    return listing["states"]
+    return listing["jobs"]
 
 
 def status(number: str) -> str:
     """A job that has left the queue counts as a success. Snakemake then looks for its output, and retries if
     there is none, which needs no accounting database and also catches jobs that the scheduler killed.
     """
-    states = queue()
-    state = RUNNING if states is None else states.get(number, ENDED)
+    if (jobs := queue()) is None:
+        return "running"
+    try:
+        state = installed().state(number, jobs[number]) if number in jobs else ENDED
+    except subprocess.SubprocessError:
+        return "running"
     if state in (RUNNING, ENDED):
         return "running" if state == RUNNING else "success"
     print(f"metarepro: job {number} will not finish: {state}.", file=sys.stderr)

@@ -2,6 +2,7 @@
 
 import getpass
 import re
+import shlex
 import shutil
 import subprocess
 from collections.abc import Callable
@@ -85,84 +86,69 @@ def answer(*command: str) -> str:
     return reply.stdout
 
 
-def listed(*command: str) -> dict[str, list[str]]:
-    """The words of each line that starts with a job's number, by that number."""
-    return {number: line.split() for line, number in re.findall(r"^ *((\d+).*)", answer(*command), re.MULTILINE)}
-
-
 def details(pattern: str, *command: str) -> str:
-    """Empty if the job has gone since the queue was listed."""
-    try:
-        return " ".join(re.findall(pattern, answer(*command))[:1])
-    except subprocess.CalledProcessError:
-        return ""
+    found = re.search(pattern, answer(*command))
+    return found[1] if found else ""
 
 
-def pbs_state(number: str, state: str) -> str:
+def pbs_state(number: str, words: list[str]) -> str:
+    state = words[-2]
     # The server holds a job that has failed to start too often. A user's or an operator's hold will be lifted.
-    if state == "H" and not set("uon") >= set(details(r"Hold_Types = (\w+)", "qstat", "-f", number) or "s"):
+    if state == "H" and not details(r"Hold_Types = ([uon]+)\b", "qstat", "-f", number):
         return joined(": ", "PBS holds it", details(r"comment = (.*)", "qstat", "-f", number))
     return ENDED if state in ("C", "F") else RUNNING
 
 
-def pbs_queue() -> dict[str, str]:
-    return {number: pbs_state(number, words[-2]) for number, words in listed("qstat", "-u", getpass.getuser()).items()}
-
-
-def sge_state(number: str, state: str) -> str:
-    if "E" in state:
+def sge_state(number: str, words: list[str]) -> str:
+    if "E" in (state := words[4]):
         return joined(": ", f"it is in state {state}", details(r"error reason[^:]*: +(.*)", "qstat", "-j", number))
     return RUNNING
 
 
-def sge_queue() -> dict[str, str]:
-    return {number: sge_state(number, words[4]) for number, words in listed("qstat", "-u", getpass.getuser()).items()}
-
-
-def lsf_queue() -> dict[str, str]:
-    states = {"DONE": ENDED, "EXIT": ENDED, "ZOMBI": "LSF has lost its host"}
-    return {number: states.get(words[2], RUNNING) for number, words in listed("bjobs", "-w").items()}
+def lsf_state(number: str, words: list[str]) -> str:
+    return {"DONE": ENDED, "EXIT": ENDED, "ZOMBI": "LSF has lost its host"}.get(words[2], RUNNING)
 
 
 # Slurm's controller makes a job pending in the moment in which it requeues it, so there these are final.
 SLURM_FAILURES = ("BOOT_FAIL", "CANCELLED", "DEADLINE", "FAILED", "NODE_FAIL", "OUT_OF_MEMORY", "PREEMPTED", "TIMEOUT")
 
 
-def slurm_state(state: str, partitions: str, *words: str) -> str:
-    reason = " ".join(words)
+def slurm_state(number: str, words: list[str]) -> str:
+    state, partitions, reason = words[1], "".join(words[2:3]), " ".join(words[3:])
     if state in SLURM_FAILURES:
         return f"its state is {state}"
     if state == "PENDING" and reason.endswith("requeued held"):
         return f"Slurm holds it: {reason}"
-    # Of several partitions, the reason is the last one's.
+    # With several partitions, the reason may hold for only one.
     if state == "PENDING" and "," not in partitions and re.search("PartitionTimeLimit|MaxWallDurationPerJob", reason):
         return f"it asks for more time than is allowed ({reason}). Lower `cluster.max_hours`"
     return ENDED if state == "COMPLETED" else RUNNING
 
 
-def slurm_queue(*filters: str) -> dict[str, str]:
-    jobs = listed("squeue", "--me", "--all", "--states=all", "--noheader", "--format=%i %T %P %r", *filters)
-    return {number: slurm_state(*words[1:]) for number, words in jobs.items()}
-
-
 class Scheduler(NamedTuple):
     submit: Callable[[Request], list[str]]
-    # The state of each of the user's jobs, by number.
-    queue: Callable[[], dict[str, str]]
+    # Lists the user's jobs, one a line, with the number first.
+    lister: str
+    # From a job's number and the words of its line.
+    state: Callable[[str, list[str]], str]
     canceller: str
+
+    def queue(self, *filters: str) -> dict[str, list[str]]:
+        reply = answer(*(word.format(user=getpass.getuser()) for word in shlex.split(self.lister)), *filters)
+        return {number: line.split() for line, number in re.findall(r"^ *((\d+)\S* +\S.*)", reply, re.MULTILINE)}
 
     def cancel(self, *numbers: str) -> None:
         """It is no error if they have ended."""
         subprocess.run([self.canceller, *numbers], capture_output=True)
 
 
-SLURM = Scheduler(slurm, slurm_queue, "scancel")
+SLURM = Scheduler(slurm, "squeue --me --all --states=all --noheader --format='%i %T %P %r'", slurm_state, "scancel")
 # By the first of these programs that is there. Slurm ships a bsub and a qsub of its own, and SGE has a qsub too.
 SCHEDULERS = {
     "sbatch": SLURM,
-    "bsub": Scheduler(lsf, lsf_queue, "bkill"),
-    "qconf": Scheduler(sge, sge_queue, "qdel"),
-    "qsub": Scheduler(pbs, pbs_queue, "qdel"),
+    "bsub": Scheduler(lsf, "bjobs -w", lsf_state, "bkill"),
+    "qconf": Scheduler(sge, "qstat -u {user}", sge_state, "qdel"),
+    "qsub": Scheduler(pbs, "qstat -u {user}", pbs_state, "qdel"),
 }
 
 

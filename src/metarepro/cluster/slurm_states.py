@@ -8,7 +8,7 @@ import subprocess
 from collections.abc import Callable, Mapping
 from functools import cache
 
-from metarepro.cluster.schedulers import ENDED, RUNNING, SLURM, slurm_queue, slurm_state
+from metarepro.cluster.schedulers import ENDED, RUNNING, SLURM
 
 
 @cache
@@ -21,14 +21,14 @@ def mended(accounted: Mapping[str, str], job_name: str, warn: Callable[[str], No
     # The accounts say "CANCELLED by 1000".
     states = {number: state.partition(" ")[0] for number, state in accounted.items()}
     try:
-        queue = slurm_queue(f"--name={job_name}")
+        queue = SLURM.queue(f"--name={job_name}")
     except subprocess.SubprocessError:
         return states
-    forgotten = {number: slurm_state(state, "") for number, state in states.items()}
-    for number, state in (forgotten | queue).items():
+    for number, words in ({number: [number, state] for number, state in states.items()} | queue).items():
+        state = SLURM.state(number, words)
         states[number] = {RUNNING: "RUNNING", ENDED: "COMPLETED"}.get(state, "FAILED")
         if states[number] == "FAILED":
             warn_once(warn, number, state)
-    if lost := [number for number in queue if states[number] == "FAILED"]:
-        SLURM.cancel(*lost)
+            if words[1] == "PENDING":
+                SLURM.cancel(number)
     return states
