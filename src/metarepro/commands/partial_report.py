@@ -45,6 +45,7 @@ def write_partial_report(outputs: Outputs, folder: Path) -> None:
         draw(table, plan.targets[target].title, plan.targets[target].figure, images)
     contents = outputs.manifests[REPORT] | {
         "targets": {target: outputs.manifests[REPORT]["targets"][target] for target in kept},
+        "models": [model for model in outputs.manifests[REPORT]["models"] if Path(model["path"]).exists()],
         "missing": [
             (plan.targets[target].title, dataset, sorted(failed))
             for target, datasets in missing.items()

@@ -178,9 +178,10 @@ def set_aside_outdated():
 
 
 def report_what_finished():
-    """If the report was asked for, and all that could still be made has been."""
+    """If the report was asked for, and all that could still be made has been: not after Ctrl-C, for one."""
     is_asked_for = any(f"{RESULTS}/report.html" in job.output for job in workflow.dag.jobs)
-    if is_asked_for and workflow.execution_settings.keep_going and not workflow.scheduler._user_kill:
+    was_stopped = workflow.scheduler.running or any(workflow.scheduler.open_jobs)
+    if is_asked_for and not was_stopped:
         # Only now, since it imports matplotlib.
         from metarepro.commands.partial_report import write_partial_report
 
