@@ -12,8 +12,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from builders import ROOT, clustered_embeddings
-from checkouts import TINY_LAVA, TINY_TASML, Checkout
+from builders import ROOT, clustered_embeddings, write_files
+from checkouts import TINY_IMAGES, TINY_LAVA, TINY_TASML, Checkout
+from servers import leo_files, mini_imagenet_pickles, omnipush_files
 
 from metarepro.jobs.needs import minutes_to_ask
 
@@ -28,6 +29,7 @@ def use_device(name, threads=1):
     assert name != "cuda" or os.environ["CUDA_VISIBLE_DEVICES"]
     return real_use_device("cpu", threads)
 """
+TRAINING = ("meta_train", "pretrain", "adapt", "score_images", "time_steps")
 FAST = ("--seconds-between-status-checks", "1", "--latency-wait", "1", "--retries", "0")
 pytestmark = pytest.mark.xdist_group("slurm")
 
@@ -60,7 +62,9 @@ def accounted(slurm, checkout):
 
 
 def assert_only_training_had_gpus(jobs):
-    trains = {name: name.startswith(("meta_train", "pretrain", "adapt")) for name in jobs}
+    # Scoring a learner without TASML trains nothing.
+    only_scores = r"adapt.*shot-(ls|raw|centroid|logistic|protonet)\b"
+    trains = {name: name.startswith(TRAINING) and not re.match(only_scores, name) for name in jobs}
     assert set(trains.values()) == {True, False}
     for name, (*place, command) in jobs.items():
         assert place == (["gpu", True, "long", "ampere"] if trains[name] else ["cpu", False, "long", ""]), name
@@ -88,9 +92,6 @@ def test_slurm_and_the_generic_profile_give_a_local_runs_tables(slurm, tmp_path)
 
     jobs = accounted(slurm, checkouts["slurm"])
     assert jobs.keys() == checkouts["slurm"].finished().keys()
-    # Scoring the learner before TASML trains nothing.
-    (scoring,) = (n for n in jobs if n.startswith("adapt-faces-1shot-ls"))
-    assert jobs.pop(scoring)[:2] == ("cpu", False)
     assert_only_training_had_gpus(jobs)
     assert_only_training_had_gpus(accounted(slurm, checkouts["generic"]))
 
@@ -106,7 +107,7 @@ def test_a_job_that_cannot_use_its_gpu_fails_at_once_and_stops_no_other(slurm, c
 
 
 def until(condition):
-    for _ in range(600):
+    for _ in range(2000):
         if found := condition():
             return found
         time.sleep(0.2)
@@ -151,6 +152,47 @@ def test_no_profile_waits_for_a_job_that_will_never_finish_and_both_wait_for_a_r
         assert snakemake.wait(120) == 1 and "its state is CANCELLED" in log.read_text()
     finally:
         snakemake.kill()
+
+
+def paper_on_toy_budgets(folder):
+    """Changes to the paper preset that keep its targets, methods, shots and data sets, but one LEO set for two."""
+    data = write_files(folder, leo_files(width=16) | omnipush_files() | mini_imagenet_pickles())
+    candidates = [{"nearest": True}, {"centre": True}]
+    timing = {"inner_steps": [1, 2], "steps": 2, "seeds": 2}
+    return {
+        "datasets": {name: {"path": str(data)} for name in ("leo_mini", "omnipush", "mini_imagenet")},
+        "tasml": TINY_TASML | {"datasets": ["leo_mini"], "shots": [1, 5], "queries": 2, "candidates": candidates},
+        "tasml_random_init": {"steps": 2, "top_m": 10},
+        "tasml_top_m": {"top_m": [10, 40]},
+        "tasml_rate": {"bank": [32, 64], "seeds": 2, "targets": 5},
+        "lava": TINY_LAVA | {"shots": [5, 10, 20], "pool_tasks": 20},
+        "lava_noise": {"support": [5, 10], "tasks": 5},
+        "lava_variance": {"tasks": 3, "resamples": 4},
+        "lava_images": TINY_IMAGES | {"shots": [1, 5], "steps": 1, "batch": 1, "test_tasks": 2},
+        "lava_time_degree": timing | {"degrees": [1, 3]},
+        "lava_time_support": timing,
+    }
+
+
+@pytest.mark.skipif(not os.environ.get("METAREPRO_TEST_LONG"), reason="takes a quarter of an hour: METAREPRO_TEST_LONG")
+def test_the_paper_presets_shape_runs_on_slurm_and_resumes_after_a_kill(slurm, checkout, tmp_path):
+    checkout.prefix = slurm
+    checkout.append("training/hardware.py", ON_PRETEND_GPUS)
+    config = paper_on_toy_budgets(tmp_path / "data") | {"cluster": CLUSTER["cluster"] | MORE_KEYS}
+    files = {"config": config, "base": ["config/paper.yaml"]}
+    arguments = ("all", "--profile", "workflow/profiles/slurm", "--jobs", "2")
+    arguments += ("--slurm-init-seconds-before-status-checks", "1")
+    first = checkout.start(checkout.command("-m", "snakemake", *arguments, **files), stdout=subprocess.DEVNULL)
+    try:
+        until(lambda: any(name.startswith(TRAINING) for name in checkout.finished()))
+    finally:
+        first.kill()
+    before = checkout.finished()
+    checkout.metarepro("resume", *arguments, **files)
+    assert before.items() < checkout.finished().items() and (checkout.folder / "results/mine/report.html").exists()
+    submitted = subprocess.check_output([*slurm, "sacct", "-XnP", "--format=WorkDir"], text=True)
+    assert submitted.count(str(checkout.folder)) <= 150
+    assert_only_training_had_gpus(accounted(slurm, checkout))
 
 
 def test_the_gpu_profile_gives_concurrent_jobs_different_cards(checkout):
