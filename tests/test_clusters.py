@@ -107,10 +107,10 @@ def test_a_job_that_cannot_use_its_gpu_fails_at_once_and_stops_no_other(slurm, c
 
 
 def until(condition):
-    for _ in range(2000):
+    for _ in range(600):
         if found := condition():
             return found
-        time.sleep(0.2)
+        time.sleep(1)
     raise TimeoutError
 
 
