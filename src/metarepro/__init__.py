@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     import pandas as pd
 
-    from metarepro.commands.compare import Comparison
+    from metarepro.comparison import Comparison
     from metarepro.saved.model import SavedModel
 
 __all__ = ["compare", "load", "train"]
@@ -34,9 +34,9 @@ def compare(
     **keys: Any,
 ) -> "Comparison":
     """Every method and baseline on a table. `keys` are those of `kind: table`, and `config` has any others."""
-    from metarepro.commands import compare
+    from metarepro import comparison
 
-    return compare.compare(
+    return comparison.compare(
         frame, shots, config or {}, cores, keys | {"task": task, "inputs": inputs, "outputs": outputs}
     )
 

@@ -9,13 +9,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 import yaml
 from tqdm.auto import tqdm
 
-import metarepro
 from metarepro.commands.main import snakemake
 from metarepro.config.loading import merged
 from metarepro.data.readers.names import column_position
@@ -27,11 +26,9 @@ from metarepro.planning.outputs import PREDICTS
 from metarepro.planning.plan import Plan
 from metarepro.reporting.table_files import with_scores
 from metarepro.reporting.winners import contests
+from metarepro.saved.model import SavedModel
 from metarepro.store.files import replacing, write_if_changed
 from metarepro.store.identity import digest
-
-if TYPE_CHECKING:
-    from metarepro.saved.model import SavedModel
 
 FRAMES, DATASET = Path("results/.frames"), "table"
 KEYS_OF_COLUMNS = ("task", "inputs", "outputs", "order", "categorical")
@@ -43,7 +40,7 @@ class Comparison:
     """`table` has a row for each method, best first. `tasks` is the task of each row that was given, by its index."""
 
     table: pd.DataFrame
-    winner: "SavedModel"
+    winner: SavedModel
     headline: str
     folder: Path
     tasks: pd.Series
@@ -134,7 +131,7 @@ def compare(
     run_workflow(plan, file, cores or os.cpu_count() or 1)
     table = with_scores(plan.folder / "tables" / f"{PREDICTS}.csv")
     (contest,) = contests({PREDICTS: table}, [DATASET])
-    winner = metarepro.load(model_path(plan.config.name, DATASET, contest.winner["method"], shots), plan.config.plugins)
+    winner = SavedModel(model_path(plan.config.name, DATASET, contest.winner["method"], shots), plan.config.plugins)
     ranked = table.loc[[*contest.ranking.index, *table.index.difference(contest.ranking.index)]]
     ranked = ranked.drop(columns=["dataset", "scores"]).dropna(axis=1, how="all").reset_index(drop=True)
     tasks = used.iloc[:, column_position(list(used.columns), task, "The frame")]
