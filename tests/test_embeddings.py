@@ -67,7 +67,7 @@ def changed(array, index, value):
         ({"x": X[:, 0]}, "x should be numbers of shape (examples, width)"),
         ({"x": np.ones((750, 8193), np.float16)}, "They can have 1 to 8,192"),
         ({"y": Y[:-1]}, "Give one for each of the 750 rows of x"),
-        ({"y": Y.astype(object)}, "Save labels as text"),
+        ({"y": Y.astype(object)}, "and y as text"),
         ({"y": changed(NUMBERS.astype(float), 4, np.nan)}, "a.npz, row 4 has no label"),
         ({"y": changed(Y, 0, "alone")}, "'alone' have as few as 1"),
         ({"y": NUMBERS % 10}, "the val split has 2 classes"),
@@ -86,6 +86,7 @@ def test_a_problem_in_arrays_is_named(tmp_path, arrays, message):
         ("a.csv", "name,e0,e1\na,1,2", "has no column 'label'"),
         ("a.csv", "label,id,red,green\na,1,2,3", "List the embedding's columns under `inputs`"),
         ("a.csv", "label,e0,e1\na,1,2\nb,1,two", "row 3, column 'e1': 'two' is not a plain number"),
+        ("a.csv", "label,e0,e1\na,(1),2\nb,(2),2", "row 2, column 'e0': '(1)' is not a plain number"),
         *((name, "half a file", "again") for name in ("a.npz", "a.safetensors", "a.parquet", "a.xlsx")),
     ],
 )

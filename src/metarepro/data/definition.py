@@ -45,7 +45,10 @@ class Kind(Dataset):
         return None
 
     def settings(self, needs: Needs) -> dict[str, Any]:
-        """The arguments of `prepare` that decide what it stores, besides `sources`, `split` and `split_seed`."""
+        """The arguments of `prepare` that decide what it stores, besides `sources`, `split` and `split_seed`.
+
+        A path among them counts by its file's content.
+        """
         return {}
 
     def checks(self, needs: Needs) -> dict[str, Any]:

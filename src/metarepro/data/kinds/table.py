@@ -1,6 +1,7 @@
 """Read a user's table, split it, and find its scaling from the training rows alone."""
 
 import json
+from collections.abc import Collection
 from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,8 +11,9 @@ import numpy as np
 from pydantic import Field
 
 from metarepro.data.definition import Kind, Needs
+from metarepro.data.readers.archives import files_matching
 from metarepro.data.readers.sheets import open_sheet
-from metarepro.data.readers.split_files import read_split
+from metarepro.data.readers.split_files import read_split, splits_by_name
 from metarepro.data.readers.table_rows import FILE_ORDER, Layout, Rows
 from metarepro.data.splits import PERIODS, TRAIN, folded_parts, random_parts
 from metarepro.data.stores.labelled import SPLITS, open_array
@@ -23,7 +25,6 @@ from metarepro.data.stores.table_windows import Ties
 from metarepro.errors import InputError, some
 from metarepro.fields import Count, Many, Some, Text
 from metarepro.progress import log
-from metarepro.store.identity import matching_files
 from metarepro.store.notes import write_notes
 
 MOST_BYTES = 20 * 10**9
@@ -31,6 +32,9 @@ MOST_COLUMNS = 2000
 RANDOM_ORDER = ["random"]
 RANDOM_ROWS_NOTE = "Support: random rows of a task that training never saw. Its other rows are the queries."
 FIRST_ROWS_NOTE = "Support: the first rows of a task that training never saw. Its later rows are the queries."
+UNUSED_NAMES_NOTE = (
+    "The files' names do not decide the split. If they hold different tasks, set `split` to their folder."
+)
 WINDOW_NOTE = (
     "Support: a window of consecutive rows of a task. The rows that come next are the queries, in the latest period, "
     "which training never saw."
@@ -56,6 +60,7 @@ class Entry(Kind):
     decimal: Literal[".", ","] | None = None
     date_format: Text | None = None
     missing: Many[Text] | None = None
+    measured: Many[float] = []
     similar_names: Literal["merge", "keep"] | None = None
 
     @property
@@ -69,7 +74,7 @@ class Entry(Kind):
     @property
     def layout(self) -> dict[str, Any]:
         """`order: random` only answers a question, so it shares its runs with an unset `order`."""
-        keys = self.model_dump(exclude={*Kind.model_fields, "holdout", "folds", "copies", "small_tasks"})
+        keys = self.model_dump(exclude={*Kind.model_fields, "holdout", "folds", "copies", "small_tasks", "measured"})
         return keys | {"order": self.order if self.is_ordered else []}
 
     def least_rows(self, needs: Needs) -> int | None:
@@ -98,7 +103,12 @@ class Entry(Kind):
         return {"layout": self.layout, "holdout": holdout, "copies": self.copies, "least_rows": self.least_rows(needs)}
 
     def checks(self, needs: Needs) -> dict[str, Any]:
-        return {"shots": needs.shots, "dataset": needs.dataset, "is_order_unset": not self.order}
+        return {
+            "shots": needs.shots,
+            "dataset": needs.dataset,
+            "is_order_unset": not self.order,
+            "measured": self.measured,
+        }
 
     def notes(self) -> list[str]:
         outputs = self.outputs or []
@@ -111,14 +121,16 @@ class Entry(Kind):
 
 
 def files_of(source: Path) -> list[Path]:
-    files = matching_files(source)
-    if not files:
-        raise InputError(f"No file matches {source}, and these results need it read again. Restore it.")
+    files = files_matching(source)
     if (size := sum(file.stat().st_size for file in files)) > MOST_BYTES:
         raise InputError(
             f"{source} is {size / 1e9:.0f} GB, and the limit is {MOST_BYTES / 1e9:.0f}. Use a sample of it."
         )
     return files
+
+
+def read_rows(source: Path, layout: Layout, scratch: Path, measured: Collection[float]) -> Rows:
+    return Rows((open_sheet(file, layout.names) for file in files_of(source)), layout, str(source), scratch, measured)
 
 
 def drop_copies(rows: Rows) -> list[str]:
@@ -218,14 +230,16 @@ def prepare(
     shots: int,
     dataset: str,
     is_order_unset: bool,
+    measured: list[float],
 ) -> None:
     """With `least_rows`, smaller tasks are left out. Any task that is then too small for `shots` stops the run."""
     (source,), wanted = sources, Layout(**layout)
     in_periods = bool(wanted.order) and holdout != "tasks"
     with TemporaryDirectory(dir=out) as scratch:
-        rows = Rows((open_sheet(file, wanted.names) for file in files_of(source)), wanted, str(source), Path(scratch))
+        rows = read_rows(source, wanted, Path(scratch), measured)
         dropped = f"{rows.count - len(rows.kept):,} of {rows.count:,} rows"
         notes = [f"Dropped {dropped} for missing values: {rows.listed_gaps()}."] if rows.gaps else []
+        notes += rows.notes + ([UNUSED_NAMES_NOTE] if not split and any(splits_by_name(files_of(source))) else [])
         notes += drop_copies(rows) if copies == "drop" else []
         notes += drop_small_tasks(rows, least_rows, holdout == "tasks") if least_rows else []
         if wanted.order == FILE_ORDER:

@@ -1,20 +1,33 @@
-"""The files in a folder or a zip, read alike."""
+"""The files in a folder or a zip, read alike, and those that a pattern matches."""
 
+import glob
 import io
 import os
 import zipfile
+from collections import Counter
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO
 
 from metarepro.errors import InputError
+from metarepro.store.identity import matching_files
 
 Opener = Callable[[], IO[bytes]]
 
 
 def is_clutter(name: str) -> bool:
     return name.startswith(".") or name == "__MACOSX"
+
+
+def files_matching(source: Path) -> list[Path]:
+    if source.is_dir():
+        kinds = Counter("**/" * (len(name.parts) > 1) + f"*{name.suffix}" for name in list_files(source))
+        pattern = Path(glob.escape(str(source)), max(kinds, key=kinds.__getitem__, default="*.csv"))
+        raise InputError(f"{source} is a folder. Name a file in it, or give a pattern such as '{pattern}'.")
+    if not (files := matching_files(source)):
+        raise InputError(f"No file matches {source}, and these results need it read again. Restore it.")
+    return files
 
 
 def list_files(source: Path) -> dict[PurePosixPath, Opener]:
@@ -25,7 +38,7 @@ def list_files(source: Path) -> dict[PurePosixPath, Opener]:
         openers = {path.relative_to(source).as_posix(): partial(io.FileIO, path) for path in paths}
     elif zipfile.is_zipfile(source):
         archive = zipfile.ZipFile(source)
-        openers = {name: partial(archive.open, name) for name in archive.namelist()}
+        openers = {name: partial(archive.open, name) for name in archive.namelist() if not name.endswith("/")}
     else:
         raise InputError(f"{source} is neither a folder nor a whole zip file.")
     files = {PurePosixPath(name): openers[name] for name in sorted(openers)}

@@ -1,21 +1,39 @@
 """A table's columns, gathered batch by batch on disk, so that memory holds only one of them at a time."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+from pyarrow import compute as pc
 
 from metarepro.data.readers.names import composed, similar
-from metarepro.data.readers.sheets import Cells
-from metarepro.data.readers.spelling import Spelling
+from metarepro.data.readers.sheets import Cells, cell_text
+from metarepro.data.readers.spelling import Spelling, first
+from metarepro.data.stores.stand_ins import may_stand_in, stand_ins
 from metarepro.errors import InputError
 
 MOST_CATEGORIES = 200
-OUTPUT_REMEDY = (
-    "Outputs are numbers: correct it, or list it under `missing`. Write yes and no as 1 and 0, and a prediction is "
-    "then roughly the chance of yes."
-)
+CURRENCIES = """
+    AED ARS AUD BDT BGN BRL BTC CAD CHF CLP CNY COP CZK DKK EGP ETB EUR GBP GHS HKD HUF IDR ILS INR IRR ISK JPY KES KRW
+    KWD KZT LKR MAD MXN MYR NGN NOK NPR NZD PEN PHP PKR PLN QAR RMB RON RSD RUB SAR SEK SGD THB TRY TWD TZS UAH UGX USD
+    VND XAF XOF ZAR Eur Euro eur usd gbp Fr Ft Kč Kr kr Ksh RM Rp Rs SFr Tk zł
+"""
+CURRENCY = re.compile(rf"({'|'.join(CURRENCIES.split())})\.?|[A-Z]{{1,3}}[$£¥€]")
+AFTER_A_WORD = re.compile(r"[(+-]?(?P<word>[^\d\s+-]+)\s*[+-]?\d([\d\s']*)(?P<fraction>[.,]\d)?[\d\s.,']*\D*")
+AS_NUMBER = "Write the number alone, without a unit or currency. If it marks a gap, set {as_gap}."
+AS_OUTPUT = " Outputs are numbers. Write yes and no as 1 and 0, and a prediction is then roughly the chance of yes."
+AS_CATEGORIES = " If the column holds categories, list it under `categorical`."
+
+
+def amounts_among(names: Collection[str]) -> list[str]:
+    """If most are numbers after a currency (EUR 12), or after one word and with fractions (pH 7.2). Not Zone 3."""
+    matches = [match for match in map(AFTER_A_WORD.fullmatch, names) if match]
+    found = [match for match in matches if CURRENCY.fullmatch(match["word"])]
+    if len({match["word"] for match in matches}) == 1 and any(match["fraction"] for match in matches):
+        found = matches
+    return [match.string for match in found] if 2 * len(found) > len(names) else []
 
 
 class Vocabulary:
@@ -37,7 +55,7 @@ class Vocabulary:
         for key, name in sorted((similar(name), name) for name in self.codes):
             if key == previous and not similar_names:
                 raise InputError(
-                    f"{where} holds both '{names[-1]}' and '{name}'. Set `similar_names` to merge if they are the "
+                    f"{where} holds both {names[-1]!r} and {name!r}. Set `similar_names` to merge if they are the "
                     "same, or to keep if they are not."
                 )
             if key != previous or similar_names == "keep":
@@ -47,12 +65,14 @@ class Vocabulary:
 
 
 class Gathered:
-    """`kinds` are those that the column may have, of `number`, `name` and `date`. Its first values decide."""
+    """`kinds` are those that the column may have, such as `number` and `name`. Its first values decide."""
 
     def __init__(self, name: str, kinds: Sequence[str], file: Path) -> None:
         self.name, self.kinds, self.file = name, kinds, file
         self.kind = kinds[0] if len(kinds) == 1 else None
         self.vocabulary = Vocabulary()
+        # Where each number was first seen that was the least or greatest of its batch, and may stand for a gap.
+        self.suspects: dict[float, str] = {}
         file.write_bytes(b"")
 
     def add(self, cells: Cells, spelling: Spelling) -> None:
@@ -60,28 +80,44 @@ class Gathered:
             self.converted(cells, spelling).astype(np.float64, copy=False).tofile(file)
 
     def converted(self, cells: Cells, spelling: Spelling) -> np.ndarray:
-        if self.kind is None and "date" in self.kinds:
-            self.kind = {True: "date", False: "number", None: None}[spelling.holds_dates(cells)]
-        elif self.kind != "number" and list(self.kinds) == ["number", "name"]:
+        if self.kind != "number" and list(self.kinds) == ["number", "name"]:
             holds_numbers = spelling.holds_numbers(cells)
             if holds_numbers and self.kind:
+                word = next(iter(self.vocabulary.codes))
                 raise InputError(
                     f"{cells.path}: column '{self.name}' holds numbers from about row {cells.rows[0]} on, and text "
-                    f"such as '{next(iter(self.vocabulary.codes))}' before. List that under `missing`, or the column "
-                    "under `categorical`."
+                    f"such as '{word}' before. If that marks a gap, set {spelling.as_gaps(word)}.{AS_CATEGORIES}"
                 )
             self.kind = {True: "number", False: "name", None: self.kind}[holds_numbers]
         if self.kind == "name":
-            codes = self.vocabulary.encode(spelling.text(cells))
+            codes = self.vocabulary.encode(text := spelling.text(cells))
+            if "number" in self.kinds and (amounts := amounts_among(self.vocabulary.codes)):
+                index = first(pc.is_in(text, pa.array(amounts))) or 0
+                raise InputError(
+                    f"{cells.at(index)} is not a plain number. Write the number alone, without a unit or currency."
+                    + AS_CATEGORIES * (len(self.vocabulary.codes) <= MOST_CATEGORIES)
+                )
             return np.where(codes < 0, np.nan, codes)
-        if self.kind == "date":
-            return spelling.seconds(cells)
-        if "name" in self.kinds:
-            return spelling.numbers(
-                cells, "Correct it, list it under `missing`, or list the column under `categorical`."
+        return self.measured(cells, spelling)
+
+    def measured(self, cells: Cells, spelling: Spelling) -> np.ndarray:
+        is_output = list(self.kinds) == ["number"]
+        values = spelling.numbers(cells, AS_NUMBER + AS_CATEGORIES * ("name" in self.kinds) + AS_OUTPUT * is_output)
+        for extreme in (float(end.reduce(values, initial=np.nan)) for end in (np.fmin, np.fmax)):
+            if extreme not in self.suspects and may_stand_in(extreme):
+                self.suspects[extreme] = cells.at(int((values == extreme).argmax()))
+        return values
+
+    def refuse_stand_ins(self, spelling: Spelling, measured: Collection[float]) -> None:
+        values = self.values() if self.suspects else np.empty(0)
+        if found := stand_ins(values, measured):
+            words, rest = list(map(cell_text, found)), values[~np.isin(values, found)]
+            where = self.suspects.get(found[0], f"Column '{self.name}': {words[0]}")
+            raise InputError(
+                f"{where} looks like a stand-in for a gap, since the column's other values run from "
+                f"{np.nanmin(rest):g} to {np.nanmax(rest):g}. If it is one, set {spelling.as_gaps(*words)}. "
+                f"If it was measured, set `measured: [{', '.join([*words, *map(cell_text, measured)])}]`."
             )
-        # Only an output must be a number.
-        return spelling.numbers(cells, OUTPUT_REMEDY) if len(self.kinds) == 1 else spelling.numbers(cells)
 
     def check_categories(self, path: Path) -> None:
         if len(self.vocabulary.codes) > MOST_CATEGORIES:

@@ -4,6 +4,7 @@ import csv
 import io
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from datetime import date
 from itertools import islice
 from pathlib import Path
@@ -15,10 +16,13 @@ from pyarrow import csv as arrow_csv
 from pyarrow import parquet
 from python_calamine import CalamineError, CalamineWorkbook
 
+from metarepro.data.readers.formats import encoding_of, ending, is_compressed, not_text, opened, refuse_foreign_table
 from metarepro.data.readers.names import column_position, folded
 from metarepro.errors import InputError, some
 
 SEPARATORS = ",;\t|"
+WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+ARCHIVES = (".tar", ".tgz", ".7z", ".rar")
 ROWS_ABOVE_HEADER = 100
 CELLS_PER_BATCH = 2**20
 # A workbook is unpacked in memory, to about twenty times its size.
@@ -62,12 +66,18 @@ class Sheet(ABC):
     header: Header
     # Whether 1.234 is surely a fraction here, and not a thousand and more.
     point_is_decimal = True
+    encoding = "utf-8"
 
     def position(self, name: str) -> int:
         return column_position(self.header.columns, name, self.path)
 
     def has(self, name: str) -> bool:
         return folded(name) in map(folded, self.header.columns)
+
+    def notes(self) -> list[str]:
+        """Another code page would be read as this one, and its letters would come out wrong."""
+        advice = "If names look wrong, save it as UTF-8."
+        return [f"{self.path.name} is read as Windows-1252. {advice}"] if "1252" in self.encoding else []
 
     @abstractmethod
     def arrays(self, positions: list[int]) -> Iterator[tuple[np.ndarray, list[pa.Array]]]:
@@ -91,36 +101,50 @@ class TextSheet(Sheet):
     def __init__(self, path: Path, wanted: Sequence[str], content: bytes | None = None) -> None:
         """With `content`, `path` only names the file."""
         self.path, self.content = path, content
+        with self.open() as file:
+            self.encoding = encoding_of(file, path)
         headers = {separator: likeliest_header(self.rows(separator), wanted) for separator in SEPARATORS}
         self.separator = max(headers, key=lambda separator: likelihood(headers[separator]))
         self.header, self.point_is_decimal = headers[self.separator], self.separator == ","
 
-    def open(self) -> IO[bytes]:
-        return self.path.open("rb") if self.content is None else io.BytesIO(self.content)
+    def open(self) -> AbstractContextManager[IO[bytes]]:
+        return opened(self.path) if self.content is None else io.BytesIO(self.content)
 
-    def not_utf8(self) -> InputError:
-        return InputError(f"{self.path} is not UTF-8 text. Save it as 'CSV UTF-8'.")
+    def lines(self) -> Iterator[str]:
+        with self.open() as content, io.TextIOWrapper(content, encoding=self.encoding) as file:
+            try:
+                yield from file
+            except UnicodeError:
+                raise not_text(self.path) from None
 
     def rows(self, separator: str) -> Iterator[list[str]]:
-        with io.TextIOWrapper(self.open(), encoding="utf-8-sig") as file:
+        """Line by line, since a title may hold a stray quote."""
+        for line in self.lines():
             try:
-                for line in file:
-                    try:
-                        yield next(csv.reader([line.rstrip("\n")], delimiter=separator, skipinitialspace=True), [])
-                    except csv.Error:
-                        # Under the wrong separator, a wide row is one cell, and too long.
-                        yield []
-            except UnicodeDecodeError:
-                raise self.not_utf8() from None
+                yield next(csv.reader([line.rstrip("\n")], delimiter=separator, skipinitialspace=True), [])
+            except csv.Error:
+                # Under the wrong separator, a wide row is one cell, and too long.
+                yield []
 
     def records(self, names: Sequence[str]) -> Iterator[tuple[int, list[str]]]:
         """Files this small are often typed, and their rows may stop short."""
-        positions = list(map(self.position, names))
-        for row, cells in islice(enumerate(self.rows(self.separator), 1), self.header.row, None):
-            yield row, [cells[at] if at < len(cells) else "" for at in positions]
+        positions, row = list(map(self.position, names)), self.header.row
+        try:
+            for cells in csv.reader(islice(self.lines(), row, None), delimiter=self.separator, skipinitialspace=True):
+                # An unclosed quote takes in the rest of the file, up to its last line break.
+                if cells and cells[-1].endswith("\n") and self.holds_rows(cells[-1]):
+                    raise self.unclosed_quote(row + 1)
+                yield (row := row + 1), [cells[at] if at < len(cells) else "" for at in positions]
+        except csv.Error:
+            raise self.unclosed_quote(row + 1) from None
+
+    def unclosed_quote(self, row: int) -> InputError:
+        return InputError(f"{self.path}, row {row} opens a quote and does not close it. Close it.")
 
     def holds_rows(self, cell: str) -> bool:
-        return any(line.count(self.separator) == len(self.header.columns) - 1 for line in cell.splitlines()[1:])
+        """A printed array also has line breaks, and is no rows."""
+        lines = [] if cell.startswith(("[", "array([", "tensor([")) else cell.splitlines()[1:]
+        return any(line.count(self.separator) == len(self.header.columns) - 1 for line in lines)
 
     def arrays(self, positions: list[int]) -> Iterator[tuple[np.ndarray, list[pa.Array]]]:
         names = [str(index) for index in range(len(self.header.columns))]
@@ -136,13 +160,15 @@ class TextSheet(Sheet):
             return "skip"
 
         reading = {"skip_rows": self.header.row, "block_size": 2**20 * min(1 + len(names) // 32, 16)}
+        # Arrow reads UTF-8 itself, and has Python decode the rest.
+        encoding = self.encoding.removesuffix("-sig")
         parsing = {"ignore_empty_lines": False, "newlines_in_values": True, "invalid_row_handler": skip_if_blank}
         first = self.header.row + 1
         try:
             with self.open() as file:
                 for batch in arrow_csv.open_csv(
                     file,
-                    arrow_csv.ReadOptions(column_names=names, use_threads=False, **reading),
+                    arrow_csv.ReadOptions(column_names=names, use_threads=False, encoding=encoding, **reading),
                     arrow_csv.ParseOptions(delimiter=self.separator, **parsing),
                     arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), include_columns=included),
                 ):
@@ -150,15 +176,17 @@ class TextSheet(Sheet):
                     rows += np.searchsorted(blank, rows, side="right")
                     # Arrow takes all that follows an unclosed quote in the last column as one cell.
                     if len(batch) and self.holds_rows(batch[names[-1]][-1].as_py()):
-                        raise InputError(f"{self.path}, row {rows[-1]} opens a quote and does not close it. Close it.")
+                        raise self.unclosed_quote(rows[-1])
                     yield rows, batch.columns[: len(positions)]
-        except pa.ArrowInvalid as error:
+        except (pa.ArrowInvalid, UnicodeError) as error:
             if ragged:
                 raise InputError(
                     f"{self.path}, row {ragged[0].number} has {ragged[0].actual_columns} cells, and the header has "
                     f"{len(names)}. Complete or remove the row, and quote cells that hold {self.separator!r}."
                 ) from None
-            raise self.not_utf8() if "UTF8" in str(error) else InputError(f"Cannot read {self.path}: {error}") from None
+            if isinstance(error, UnicodeError) or "UTF8" in str(error):
+                raise not_text(self.path) from None
+            raise InputError(f"Cannot read {self.path}: {error}") from None
 
 
 def cell_text(value: object) -> str:
@@ -217,11 +245,11 @@ class ParquetSheet(Sheet):
 
 def open_sheet(path: Path, wanted: Sequence[str]) -> Sheet:
     if not path.is_file():
-        raise InputError(f"{path} is not a file. For several files, give a pattern such as '{path / '*.csv'}'.")
+        raise InputError(f"{path} is not a file. Name the file itself.")
     if not path.stat().st_size:
         raise InputError(f"{path} is empty. Save it again, or remove it.")
-    if path.suffix.lower() in (".parquet", ".pq"):
-        return ParquetSheet(path)
-    if path.suffix.lower() in (".xlsx", ".xlsm", ".xls", ".ods"):
-        return Workbook(path, wanted)
-    return TextSheet(path, wanted)
+    refuse_foreign_table(path)
+    is_parquet, is_workbook = ending(path) in (".parquet", ".pq"), ending(path) in WORKBOOKS
+    if ending(path) in ARCHIVES or (is_compressed(path) and (is_parquet or is_workbook)):
+        raise InputError(f"{path} is packed, and only one text file is read that way. Unpack it.")
+    return ParquetSheet(path) if is_parquet else Workbook(path, wanted) if is_workbook else TextSheet(path, wanted)

@@ -1,11 +1,11 @@
-"""From the cells of one file to numbers, times and text. What could be read in two ways stops with a message."""
+"""From the cells of one file to numbers and text. What could be read in two ways stops with a message."""
 
+import json
 import re
 from collections.abc import Sequence
 from contextlib import suppress
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 from pyarrow import compute as pc
 
@@ -64,20 +64,18 @@ def without_empty_rows(batch: list[Cells]) -> list[Cells]:
 class Spelling:
     """Call `check_decimal_mark` after the last batch: only the whole file shows what 1,234 means."""
 
-    def __init__(
-        self,
-        sheet: Sheet,
-        decimal: str | None = None,
-        date_format: str | None = None,
-        missing: Sequence[str] | None = None,
-    ) -> None:
-        self.decimal, self.date_format = decimal, date_format
-        words = MISSING if missing is None else missing
+    def __init__(self, sheet: Sheet, decimal: str | None = None, missing: Sequence[str] | None = None) -> None:
+        self.decimal, words = decimal, MISSING if missing is None else missing
+        self.words = list(words)
         self.missing = pa.array(spellings_of(words))
         self.missing_numbers = [float(word) for word in words if re.match(NUMBER, word)]
         # Where each mark was first seen, and the marks that were seen where they cannot be grouping thousands.
         self.marks: dict[str, str] = {}
         self.surely_decimal = {"."} if sheet.point_is_decimal else set()
+
+    def as_gaps(self, *words: str) -> str:
+        """The setting that also takes these for gaps. It names all words, since it replaces the default."""
+        return f"`missing: {json.dumps([*words, *self.words], ensure_ascii=False)}`"
 
     def text(self, cells: Cells) -> pa.Array:
         """Null where a value is missing."""
@@ -90,8 +88,8 @@ class Spelling:
             is_numeric(cells.values.type) or pc.any(pc.match_substring_regex(self.text(cells), LIKE_A_NUMBER)).as_py()
         )
 
-    def numbers(self, cells: Cells, remedy: str = "Correct it, or list it under `missing`.") -> np.ndarray:
-        """NaN where a value is missing."""
+    def numbers(self, cells: Cells, remedy: str) -> np.ndarray:
+        """NaN where a value is missing. In `remedy`, {as_gap} stands for the setting that makes a cell a gap."""
         values = as_floats(cells.values) if is_numeric(cells.values.type) else self.parsed(cells, remedy)
         if np.isinf(values).any():
             raise InputError(f"{cells.at(int(np.isinf(values).argmax()))} is infinite. Correct it, or empty the cell.")
@@ -107,7 +105,9 @@ class Spelling:
             )
             text = pc.if_else(grouped, pc.replace_substring_regex(text, grouping, ""), text)
             if (index := first(pc.match_substring(text, other))) is not None:
-                raise InputError(f'{cells.at(index)} is not a number with `decimal: "{self.decimal}"`. {remedy}')
+                raise InputError(
+                    f'{cells.at(index)} is not a number with `decimal: "{self.decimal}"`. Correct it, or `decimal`.'
+                )
         else:
             self.note_marks(cells, text)
         with suppress(pa.ArrowInvalid):
@@ -117,6 +117,7 @@ class Spelling:
             return as_floats(text)
         index = first(pc.invert(pc.match_substring_regex(text, NUMBER))) or 0
         is_grouped = not self.decimal and re.match(r"[+-]?\d{1,3}([.'’\s]\d{3})+(\.\d*)?$", text[index].as_py())
+        remedy = remedy.format(as_gap=self.as_gaps(trimmed(cells)[index].as_py()))
         raise InputError(f"{cells.at(index)} is not a plain number. {SET_DECIMAL if is_grouped else remedy}")
 
     def note_marks(self, cells: Cells, text: pa.Array) -> None:
@@ -129,27 +130,9 @@ class Spelling:
 
     def check_decimal_mark(self) -> None:
         if len(self.marks) > 1:
-            raise InputError(f"{self.marks[',']} has a comma, and {self.marks['.']} has a point. {SET_DECIMAL}")
+            # No setting reads a file in which both mark fractions.
+            is_mixed = all(not re.search(r"'[+-]?[1-9]\d{0,2}[.,]\d{3}'$", self.marks[mark]) for mark in ".,")
+            remedy = "Write all fractions with the same mark." if is_mixed else SET_DECIMAL
+            raise InputError(f"{self.marks[',']} has a comma, and {self.marks['.']} has a point. {remedy}")
         for mark in self.marks.keys() - self.surely_decimal:
             raise InputError(f"{self.marks[mark]} may be a fraction, or may be thousands. {SET_DECIMAL}")
-
-    def holds_dates(self, cells: Cells) -> bool | None:
-        """None if every value is missing."""
-        is_plain = pc.all(pc.match_substring_regex(self.text(cells), r"^[+-]?[\d]*[.,]?\d*([eE][+-]?\d+)?$")).as_py()
-        return None if is_plain is None else bool(self.date_format) or not is_plain
-
-    def seconds(self, cells: Cells) -> np.ndarray:
-        """Dates, in UTC if they name a zone. NaN where a value is missing."""
-        text = self.text(cells)
-        written = "ISO8601" if pa.types.is_temporal(cells.values.type) else self.date_format or "ISO8601"
-        try:
-            times = pd.to_datetime(text.to_pandas(), format=written, errors="coerce", utc=True)
-        except ValueError as error:
-            raise InputError(f"`date_format` cannot be used: {error}") from None
-        if (index := first(pc.and_(pa.array(times.isna()), text.is_valid()))) is not None:
-            expected = self.date_format or "2024-01-31 13:00"
-            raise InputError(
-                f"{cells.at(index)} is not a date like {expected}. Correct it, or set `date_format` to the way that "
-                'dates are written, such as "%d/%m/%Y %H:%M".'
-            )
-        return np.asarray((times - pd.Timestamp(0, tz="UTC")).dt.total_seconds())

@@ -1,6 +1,6 @@
 """Reading the files of a table: its complete rows, by task and then in order."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +9,7 @@ import pyarrow as pa
 from pyarrow import compute as pc
 
 from metarepro.data.readers.columns import Gathered
+from metarepro.data.readers.dates import Times
 from metarepro.data.readers.sheets import Cells, Sheet
 from metarepro.data.readers.spelling import Spelling, first, is_empty, without_empty_rows
 from metarepro.errors import InputError
@@ -49,37 +50,47 @@ def refuse_doubtful_tasks(cells: Cells, spelling: Spelling) -> None:
     if (index := first(pc.and_(spelling.text(cells).is_null(), ~is_empty(cells)))) is not None:
         raise InputError(
             f"{cells.at(index)} may name a task, or may mark a gap. Set `missing` to the words that mark gaps, "
-            "or to [] if only empty cells do."
+            "or to [] if only empty cells do. If this word does both, rename the task."
         )
 
 
 class Rows:
     """`kept` are the numbers of the complete rows, which may lack only inputs. Each has its `tasks` and `times`."""
 
-    def __init__(self, sheets: Iterable[Sheet], layout: Layout, source: str, scratch: Path) -> None:
+    def __init__(
+        self, sheets: Iterable[Sheet], layout: Layout, source: str, scratch: Path, measured: Collection[float] = ()
+    ) -> None:
         self.layout, self.source, timed = layout, source, len(layout.time_columns)
         kinds = [["name"], *(["name"] if name in layout.categorical else ["number", "name"] for name in layout.inputs)]
-        kinds += [["number"]] * len(layout.outputs) + [["number", "date"]] * timed
-        gathered = [Gathered(name, kinds[index], scratch / str(index)) for index, name in enumerate(layout.names)]
-        task, self.columns = gathered[0], gathered[1 : len(gathered) - timed]
-        self.count = 0
+        kinds += [["number"]] * len(layout.outputs)
+        task, *self.columns = (Gathered(layout.names[at], kind, scratch / str(at)) for at, kind in enumerate(kinds))
+        self.order = [
+            Times(name, scratch / f"time{at}", layout.date_format, timed == 1)
+            for at, name in enumerate(layout.time_columns)
+        ]
+        gathered = [task, *self.columns, *self.order]
+        self.count, self.notes = 0, list[str]()
         for sheet in sheets:
-            self.gather(sheet, gathered)
+            spelling = self.gather(sheet, gathered)
+        for column in gathered:
+            column.refuse_stand_ins(spelling, measured)
+        self.found_formats = {column.name: written for column in self.order if (written := column.settle())}
+        self.notes += [f"Dates in '{name}' are read as {written}." for name, written in self.found_formats.items()]
         pa.default_memory_pool().release_unused()
         self.kept = self.complete(gathered)
         self.task_names, places = task.vocabulary.in_order(layout.similar_names, f"In {source}, '{task.name}'")
         self.tasks = places[task.values()[self.kept].astype(np.int32)]
-        self.times = self.ranks(gathered[-timed:]) if timed else None
+        self.times = self.ranks() if timed else None
         self.select(np.lexsort([self.tasks] if self.times is None else [self.times, self.tasks]))
 
-    def gather(self, sheet: Sheet, gathered: list[Gathered]) -> None:
+    def gather(self, sheet: Sheet, gathered: list[Gathered]) -> Spelling:
         layout = self.layout
         given = set(map(sheet.position, [layout.task, *layout.inputs]))
         for name in (name for name in layout.outputs if sheet.position(name) in given):
             raise InputError(
                 f"In {sheet.path}, the output '{name}' is also the `task` or one of the `inputs`. Keep one."
             )
-        spelling = Spelling(sheet, layout.decimal, layout.date_format, layout.missing)
+        spelling = Spelling(sheet, layout.decimal, layout.missing)
         for batch in map(without_empty_rows, sheet.batches(layout.names)):
             self.count += len(batch[0].rows)
             if self.count > MOST_ROWS:
@@ -91,6 +102,8 @@ class Rows:
             for column in self.columns:
                 column.check_categories(sheet.path)
         spelling.check_decimal_mark()
+        self.notes = self.notes or sheet.notes()
+        return spelling
 
     def complete(self, gathered: list[Gathered]) -> np.ndarray:
         incomplete, self.gaps = np.zeros(self.count, bool), {}
@@ -110,10 +123,10 @@ class Rows:
     def listed_gaps(self) -> str:
         return ", ".join(f"{name} {count:,}" for name, count in sorted(self.gaps.items(), key=lambda gap: -gap[1]))
 
-    def ranks(self, order: list[Gathered]) -> np.ndarray:
+    def ranks(self) -> np.ndarray:
         """Each row's place among the distinct times, where the first column of `order` counts most."""
         ranks = np.zeros(len(self.kept), np.int64)
-        for column in order:
+        for column in self.order:
             values = column.values()[self.kept]
             distinct = np.unique(values)
             ranks *= len(distinct)

@@ -51,13 +51,15 @@ class Segments(NamedTuple):
             raise InputError(
                 f"In {source}, a task needs {shots + 1} complete rows ({shots} shots and a query), and "
                 f"{some(names[task] for task in small)} have as few as {rows[small].min()}. "
-                "Set `small_tasks: drop`, or lower `shots`."
+                f"Lower `shots`, or {'set `small_tasks: drop`' if rows.max() > shots else 'check `task`'}."
             )
         is_usable = self.sizes > shots if times is None else self.supports(times, shots).counts > 0
         if not (in_periods or is_usable.all()):
             raise InputError(
                 f"In {source}, {some(names[task] for task in self.tasks[~is_usable])} have no row that is later than "
-                f"their first {shots}. Set `small_tasks: drop`, lower `shots`, or add a finer column to `order`."
+                f"their first {shots}. Add a finer column to `order`, or lower `shots`."
+                + " Or set `small_tasks: drop`."
+                * bool(is_usable.any())
             )
         for part, split in enumerate(SPLITS):
             if not ((self.parts == part) & is_usable).any(1).all():
