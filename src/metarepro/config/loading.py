@@ -11,11 +11,14 @@ from pydantic_core import ErrorDetails
 from metarepro.config.schema import Config, LavaGrid, TasmlGrid
 from metarepro.data.catalogue import built_in_sets, own_kinds
 from metarepro.data.definition import Dataset
+from metarepro.data.readers.formats import read_text
 from metarepro.errors import InputError, suggestion
 from metarepro.fields import Section, null_from_text
 
 PRESET_FILES = {"quick": "config.yaml", "laptop": "laptop.yaml", "paper": "paper.yaml"}
 RESERVED_NAMES = ("runs", "logs", "reference")
+# Each seed repeats them, and planning lists every one.
+LIMITS_OVER_SEEDS = {"targets": 100_000, "tuning_targets": 100_000, "shards": 1000}
 
 Checked = TypeVar("Checked", bound=Section)
 
@@ -51,21 +54,37 @@ def budgets_only(settings: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def parsed(text: str | bytes, origin: str) -> dict[str, Any]:
+class WithoutRepeats(yaml.SafeLoader):
+    """YAML's own loader lets a repeated key replace the first, with all that is under it."""
+
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        node, lines = super().compose_mapping_node(anchor), dict[str, int]()
+        for key in (key for key, _ in node.value if isinstance(key, yaml.ScalarNode) and key.value != "<<"):
+            line = key.start_mark.line + 1
+            if key.value in lines:
+                where = f"line {line}" if line == lines[key.value] else f"lines {lines[key.value]} and {line}"
+                raise InputError(f"the key '{key.value}' is written twice, on {where}. Join the two, or remove one.")
+            lines[key.value] = line
+        return node
+
+
+def parsed(text: str, origin: str) -> dict[str, Any]:
     try:
-        settings = yaml.safe_load(text)
-    except yaml.YAMLError as error:
-        raise InputError(f"{origin} is not valid YAML: {error}") from None
+        # JSON may be indented with tabs, and YAML may not.
+        settings = yaml.load(text.expandtabs() if text.lstrip().startswith("{") else text, WithoutRepeats)
+    except InputError as error:
+        raise InputError(f"In {origin}, {error}") from None
+    except (yaml.YAMLError, ValueError) as error:
+        problem = str(error).replace('in "<unicode string>", ', "at ")
+        hint = "\nIt holds no-break spaces, as text from a web page does. Type them again." * ("\xa0" in text)
+        raise InputError(f"{origin} is not valid YAML: {problem}{hint}") from None
     if not isinstance(settings, dict):
         raise InputError(f"{origin} should hold keys and values.")
     return settings
 
 
 def read_config(path: Path) -> dict[str, Any]:
-    try:
-        return parsed(path.read_bytes(), str(path))
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    return parsed(read_text(path), str(path))
 
 
 def read_preset(name: str, presets: Path) -> dict[str, Any]:
@@ -163,6 +182,9 @@ def validated(settings: Mapping[str, Any], schema: type[Config]) -> Config:
     config = checked(schema, settings)
     if config.name.lower() in RESERVED_NAMES:
         raise InputError(f"name: results/{config.name} has another use. Choose another name.")
+    for key, limit in LIMITS_OVER_SEEDS.items():
+        if (count := config.tasml.seeds * getattr(config.tasml, key)) > limit:
+            raise InputError(f"tasml: `seeds` times `{key}` can be at most {limit:,}, but is {count:,}.")
     return config
 
 
