@@ -1,18 +1,25 @@
 """A user's files, and the workflow's runs carried out in the test's own process."""
 
 import json
+import re
 from pathlib import Path
+from tempfile import mkdtemp
 
 import numpy as np
 import pandas as pd
+import pytest
+import yaml
 from builders import CPU, ROOT
 from PIL import Image
 
+from metarepro.errors import InputError
+from metarepro.experiments.study import Study
 from metarepro.jobs.making import finish
 from metarepro.planning.outputs import Outputs
 from metarepro.planning.plan import Plan
 from metarepro.reporting.summary import summarise_manifest
 from metarepro.reporting.table_files import read_table
+from metarepro.targets.catalogue import load_config
 
 ODD_NAMES = ["<b>&_%$1", "=1+1"]
 SHOPS = {"kind": "table", "path": "shops.csv", "task": "shop", "inputs": ["price", "day"], "outputs": ["sales"]}
@@ -68,6 +75,27 @@ def built(config, *goals):
     for run in plan.work_for(goals or plan.goals):
         finish(run)
     return plan
+
+
+def prepared(entry):
+    """The folder of the entry's store."""
+    small = {"lava": {"shots": [3]}, "tasml": {"ways": 2, "shots": [1], "queries": 1}}
+    run = (
+        Study(load_config({"name": "mine", "datasets": {"data": entry}} | small, ROOT / "config")).data["data"].prepared
+    )
+    run.reader.build(folder := Path(mkdtemp(dir=".", prefix=".store")), **run.checks or {})
+    return folder
+
+
+def refusal(entry):
+    with pytest.raises(InputError) as caught:
+        prepared(entry)
+    return str(caught.value)
+
+
+def advised(message):
+    """The settings that a message spells out."""
+    return [yaml.safe_load(setting) for setting in re.findall(r"`(\w+: [^`]+)`", message)]
 
 
 def built_table(config, target):

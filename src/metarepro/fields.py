@@ -13,7 +13,7 @@ Item = TypeVar("Item")
 LIMITS = {
     100: ["seeds", "shards", "depth", "degrees"],
     1000: ["ways", "inner_steps", "particles", "samples", "examples"],
-    8192: ["width", "filters", "context"],
+    8192: ["width", "filters", "context", "features"],
     10**4: ["batch", "epochs", "validations"],
     10**5: ["shots", "regression_shots", "queries", "targets", "tuning_targets", "support", "resamples"],
     10**6: ["bank", "top_m", "tasks", "validation_tasks", "test_tasks", "pool_tasks", "step_factors"],

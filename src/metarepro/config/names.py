@@ -1,21 +1,24 @@
 """What the names in a config refer to: learners and data sets, built in or from plugins."""
 
 from collections.abc import Collection, Iterable
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import Field, TypeAdapter, ValidationError
 
 from metarepro.component import Component
 from metarepro.config.schema import Config
 from metarepro.data.catalogue import built_in_sets
 from metarepro.data.definition import Kind
 from metarepro.errors import InputError, suggestion
-from metarepro.fields import Count, NonNegative, Options, Positive
+from metarepro.fields import LIMIT_OF, Count, NonNegative, Options, Positive
 from metarepro.plugins import registered, with_part
 from metarepro.registry import FAMILIES, GP, LEARNERS, LOSSES, PROTONET, TaskFamily
 
 OPTION_TYPES: dict[str, Any] = {
-    **dict.fromkeys(["inner_steps", "particles", "samples", "width", "features"], Count),
+    **{
+        key: Annotated[Count, Field(le=LIMIT_OF[key])]
+        for key in ["inner_steps", "particles", "samples", "width", "features"]
+    },
     **dict.fromkeys(["inner_rate", "damping", "penalty"], Positive),
     **dict.fromkeys(["kl_weight", "log_det_weight", "gamma", "beta"], NonNegative),
     "loss": Literal["squared_error", "cross_entropy"],

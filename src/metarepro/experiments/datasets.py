@@ -97,8 +97,8 @@ class Data:
     def prepared(self) -> Prepare:
         settings: dict[str, Any] = {"sources": sources} if (sources := self.sources()) else {}
         if own := self.own:
-            split = self.identify(own.split, False) if own.split else None
-            settings |= {"split": split, "split_seed": self.config.split_seed} | own.settings(self.needs)
+            settings |= {"split": own.split, "split_seed": self.config.split_seed} | own.settings(self.needs)
+            settings |= {key: self.identify(path, False) for key, path in settings.items() if isinstance(path, Path)}
             settings |= {"folds": self.folds} if self.table else {}
             side = settings.get("size") or self.needs.largest_image if self.store == "images" else 0
             reader = own_kinds()[own.kind][1].with_options(**settings)

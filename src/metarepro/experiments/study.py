@@ -1,7 +1,7 @@
 """What every experiment is planned from."""
 
 from collections.abc import Callable, Mapping
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,8 @@ class Study:
     def __init__(self, config: Config, has_gpu: Callable[[], bool] = bool, varies: "Study | None" = None) -> None:
         self.config, self.names, self.has_gpu = config, Names(config), has_gpu
         # After the names, since old runs of a plugin can be recognised only once its file is known.
-        self.store: Store = varies.store if varies else Store(migrate, carry_over)
+        sparing = partial(carry_over, datasets=config.datasets.values())
+        self.store: Store = varies.store if varies else Store(migrate, sparing)
         self.identify: Callable[[Path, bool], DataFile] = varies.identify if varies else cache(identify)
         known = [*self.names.classification, *self.names.regression]
         self.data = {name: Data(name, config, self.names, self.identify) for name in known}

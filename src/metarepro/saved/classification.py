@@ -11,9 +11,10 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from metarepro.data.readers.image_files import ImageFile, decode, standardised
+from metarepro.data.readers.image_files import ImageFile, decode, scaled, standardised
 from metarepro.data.readers.names import column_position
 from metarepro.data.stores.labelled import unit_length
+from metarepro.data.stores.levels import Levels
 from metarepro.errors import InputError
 from metarepro.saved.backbones import restored_backbone
 from metarepro.saved.regression import as_array
@@ -22,22 +23,24 @@ from metarepro.tensors import Params
 IMAGES_PER_BATCH = 32
 
 
-def pixels(image: Any, size: int, argument: str) -> np.ndarray:
+def pixels(image: Any, size: int, levels: Levels | None, argument: str) -> np.ndarray:
     """Prepared exactly as the training images were."""
     if isinstance(image, str | PathLike):
         path = Path(image)
         if not path.is_file():
             raise InputError(f"{argument} names the image {path}, which does not exist.")
-        return np.asarray(decode(ImageFile(path.parent, PurePosixPath(path.name), lambda: path.open("rb")), size))
+        file = ImageFile(path.parent, PurePosixPath(path.name), lambda: path.open("rb"))
+        return np.asarray(decode(file, size, levels))
     if not isinstance(image, Image.Image):
         array = as_array(image)
-        if array.dtype != np.uint8 or array.ndim < 2 or array.shape[2:] not in ((), (3,), (4,)):
+        is_deep = levels and array.dtype.kind in "uif" and array.dtype != np.uint8
+        if not (is_deep or array.dtype == np.uint8) or array.ndim < 2 or array.shape[2:] not in ((), (3,), (4,)):
             raise InputError(
                 f"{argument} holds {array.dtype} of shape {array.shape}. Give a list of images: paths, Pillow images, "
                 "or uint8 arrays (height, width, 3)."
             )
-        image = Image.fromarray(array)
-    return np.asarray(standardised(image, size))
+        image = scaled(array, levels) if is_deep else Image.fromarray(array)
+    return np.asarray(standardised(image, size, levels))
 
 
 class Examples:
@@ -45,6 +48,7 @@ class Examples:
 
     def __init__(self, description: dict[str, Any], groups: dict[str, Params]) -> None:
         self.width, self.size, self.columns = (description[key] for key in ("inputs", "image_size", "columns"))
+        self.levels = description.get("image_levels")
         self.embed: Callable[[np.ndarray], Tensor] | None = None
         if description["backbone"]:
             self.embed = restored_backbone(description["backbone"], groups["backbone"])
@@ -71,7 +75,7 @@ class Examples:
         else:
             if isinstance(values, str | PathLike | Image.Image | pd.DataFrame):
                 raise InputError(f"{argument} should be a list of images, even of one.")
-            x = np.stack([pixels(image, self.size, argument) for image in values])
+            x = np.stack([pixels(image, self.size, self.levels, argument) for image in values])
             if self.embed is None:
                 return torch.from_numpy(x)
             batches = np.array_split(x, -(-len(x) // IMAGES_PER_BATCH))

@@ -8,6 +8,7 @@ import torch
 
 from metarepro.data.families.pool import Pool
 from metarepro.data.stores.labelled import LabelledSet, read_column_names
+from metarepro.data.stores.levels import read_levels
 from metarepro.data.stores.table_columns import Column
 from metarepro.data.tasks.regression import RegressionTasks
 from metarepro.data.tasks.source import TaskSource
@@ -48,6 +49,7 @@ def example_steps(predictor: Predictor) -> tuple[dict[str, Any], dict[str, Param
     images, features = predictor.images, predictor.features
     description = {
         "image_size": LabelledSet(images.folder).x.shape[1] if images else None,
+        "image_levels": read_levels(images.folder) if images else None,
         "columns": read_column_names(features.folder) if features else None,
         "backbone": None,
     }

@@ -17,7 +17,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 
 from metarepro.component import PLUGIN, Component
-from metarepro.errors import InputError
+from metarepro.errors import InputError, some
 from metarepro.plugins import registered
 from metarepro.registry import (
     CENTROID,
@@ -78,6 +78,9 @@ def from_format_1(description: dict[str, Any], tensors: Params) -> dict[str, Any
 
 
 def read_model(path: Path) -> tuple[dict[str, Any], dict[str, Params]]:
+    if path.is_dir():
+        inside = some(sorted(path.rglob("*shot*.safetensors"))) or "results/<name>/models/<model>.safetensors"
+        raise InputError(f"{path} is a folder. Name one model's file, such as {inside}.")
     try:
         with safe_open(path, "pt") as file:
             description = json.loads((file.metadata() or {})[KEY])

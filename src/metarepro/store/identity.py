@@ -84,11 +84,16 @@ def examined(path: Path, may_be_pattern: bool) -> tuple[str, str] | None:
             if matches:
                 refuse_copies(files, checksums)
             content = list(checksums.values()) if matches else checksums
-            known = {"state": state, "checksum": checksums.get("") or digest(content)}
+            known = {"state": state, "checksum": checksums.get("") or digest(content), "matches": [*map(str, matches)]}
             write_if_changed(memory_of(path), json.dumps(known))
     except OSError as error:
         raise InputError(f"Cannot read {error.filename}: {error.strerror}.") from None
     return state, known["checksum"]
+
+
+def last_matches(pattern: Path) -> list[Path]:
+    """Like the checksum, they are remembered where the data is absent."""
+    return matching_files(pattern) or list(map(Path, read_json(memory_of(pattern)).get("matches", [])))
 
 
 def absent(path: Path) -> InputError:

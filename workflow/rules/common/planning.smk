@@ -8,6 +8,7 @@ from pathlib import Path
 from snakemake.exceptions import WorkflowError
 
 from metarepro.cluster.cards import fallback_notice, torch_has_gpu, visible_cards
+from metarepro.config.loading import read_config
 from metarepro.errors import InputError
 from metarepro.jobs.needs import needs
 from metarepro.locations import PRESETS
@@ -35,6 +36,9 @@ IS_MODULE = not workflow.modifier.is_main_snakefile()
 HAS_GPU = "jobs_per_gpu" in workflow.global_resources or bool(workflow.resource_settings.nodes)
 
 try:
+    # Snakemake has read these files already, but lets a repeated key replace the first.
+    for file in [] if IS_MODULE else workflow.overwrite_configfiles:
+        read_config(Path(file))
     outputs, slots = planned(HAS_GPU), []
     plan = outputs.plan
     if "jobs_per_gpu" in workflow.global_resources and plan.config.device != "cpu":
