@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from contextlib import suppress
 from itertools import product
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from pyarrow import compute as pc
 
 from metarepro.data.readers.columns import Gathered
 from metarepro.data.readers.sheets import Cells, cell_text
-from metarepro.data.readers.spelling import Spelling, first
+from metarepro.data.readers.spelling import Spelling, as_floats, first
 from metarepro.errors import InputError
 
 ISO, NO_DATES = "ISO8601", "number"
@@ -46,6 +47,11 @@ def with_lost_zeros(text: pa.Array, written: str) -> pa.Array:
 
 def seconds(text: pa.Array, written: str) -> np.ndarray:
     """In UTC if they name a zone. NaN where one is missing, or is written otherwise."""
+    if written == ISO:
+        # Arrow reads the commonest kinds many times faster, but is slow to fail, so it tries a few first.
+        with suppress(pa.ArrowInvalid):
+            pc.cast(text[:SAMPLE], pa.timestamp("s"))
+            return as_floats(pc.cast(pc.cast(text, pa.timestamp("s")), pa.int64()))
     try:
         times = pd.to_datetime(with_lost_zeros(text, written).to_pandas(), format=written, errors="coerce", utc=True)
     except (ValueError, re.error) as error:

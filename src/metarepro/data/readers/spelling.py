@@ -80,7 +80,8 @@ class Spelling:
     def text(self, cells: Cells) -> pa.Array:
         """Null where a value is missing."""
         text = trimmed(cells)
-        return pc.if_else(pc.is_in(text, self.missing), None, text)
+        is_gap = pc.is_in(text, self.missing)
+        return pc.if_else(is_gap, None, text) if is_gap.true_count else text
 
     def holds_numbers(self, cells: Cells) -> bool | None:
         """None if every value is missing."""
