@@ -92,7 +92,7 @@ def test_hot_pixels_and_marks_for_no_data_do_not_set_the_scale(value, rows):
 
 def test_signed_bytes_keep_their_order():
     for label, index in np.ndindex(12, 3):
-        pixels = Image.fromarray((256 * SHADES[label, index] - 128).round().astype("i1").view("u1"))
+        pixels = Image.fromarray(np.floor(256 * SHADES[label, index] - 128).astype("i1").view("u1"))
         write_files(Path("photos"), {f"c{label:02}/{index}.tif": image_bytes(pixels, "TIFF", tiffinfo={339: 2})})
     np.testing.assert_allclose(grey(prepared(PHOTOS)), 256 * SHADES, atol=3)
 

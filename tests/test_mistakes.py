@@ -82,6 +82,10 @@ def test_a_slip_in_the_command_is_explained(handed_on, command, message):
         handed_on(*command.split())
 
 
+def test_a_target_may_follow_a_config_file_after_an_equals_sign(handed_on):
+    assert handed_on("--configfile=mine.yaml", "models")[-2:] == ["--configfile=mine.yaml", "models"]
+
+
 def test_the_workflow_needs_no_home_folder_and_refuses_a_repeated_key_itself(checkout):
     (checkout.folder / "mine.yaml").write_text(CONFIG, "utf-16")
     checkout.environment = {"HOME": str(checkout.folder / "mine.yaml" / "home"), "XDG_CACHE_HOME": ""}

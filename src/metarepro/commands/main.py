@@ -72,7 +72,9 @@ def resolved(arguments: list[str], config: Callable[[str], str]) -> list[str]:
             result.append(resolvers.get(option, str)(argument))
             continue
         option, equals, value = argument.partition("=")
-        result.append(option + equals + (resolvers.get(option, str)(value) if equals else ""))
+        result.append(f"{option}={resolvers.get(option, str)(value)}" if equals else option)
+        # After an equals sign, an option takes no further words.
+        option = "" if equals else option
     return result
 
 
