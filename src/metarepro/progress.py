@@ -1,6 +1,7 @@
 """A progress bar in a terminal, and progress lines in the job's log."""
 
 import logging
+import sys
 import time
 from collections.abc import Callable
 
@@ -9,6 +10,13 @@ from tqdm import tqdm
 SECONDS_BETWEEN_LINES = 20
 
 log = logging.getLogger("metarepro")
+
+
+def warn(message: str) -> None:
+    """On the terminal too, where a job's log would otherwise keep it out of sight."""
+    log.warning("%s", message)
+    if log.handlers:
+        print(f"metarepro: {message}", file=sys.stderr)
 
 
 class Progress:

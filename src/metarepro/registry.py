@@ -16,6 +16,7 @@ def learner(module: str, factory: str, **options: Any) -> Component:
 MLP = Component("metarepro.networks.mlp", "mlp")
 RESIDUAL = Component("metarepro.networks.residual", "ResidualModel")
 CONV4 = Component("metarepro.learners.on_images", "OnImages")
+OWN_MODEL = Component("metarepro.networks.own_model", "own_model")
 SQUARED_ERROR = Component("metarepro.networks.losses", "SquaredError")
 CROSS_ENTROPY = Component("metarepro.networks.losses", "CrossEntropy")
 

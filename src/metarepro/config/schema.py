@@ -36,7 +36,8 @@ Baseline = Literal[
 
 
 class Features(Section):
-    backbone: Annotated[str, Field(pattern=r"^(small|wrn_28_10|[\w.-]+/[\w.-]+)$")]
+    backbone: Annotated[str, Field(pattern=r"^(\w+|[\w.-]+/[\w.-]+)$")]
+    weights: Maybe[UserPath] = None
     revision: str = "main"
     width: Count
     epochs: Count
@@ -114,6 +115,7 @@ class Lava(Section):
     step_factors: dict[str, Count]
     batch: Count
     rate: Positive
+    network: str = "mlp"
     width: Count
     depth: Count
     context: Maybe[Count]
@@ -156,6 +158,7 @@ class Images(Section):
     batch: Count
     rate: Positive
     anneal: bool
+    network: str = "conv4"
     filters: Count
     context: Count
     query_statistics: bool
@@ -187,6 +190,7 @@ class Config(Section):
     datasets: dict[str, SerializeAsAny[Dataset]] = {}
     split_seed: Whole
     device: Literal["auto", "cpu", "cuda"]
+    compile: bool = True
     cluster: Cluster = Cluster()
     reuse_stale: bool = False
     verdicts: bool

@@ -121,6 +121,8 @@ class Run:
     covers: tuple[Any, ...] = unkeyed((0,))
     # For stages that can use a GPU.
     device: str = unkeyed("cpu")
+    # For stages that meta-train or fine-tune.
+    compile: bool = unkeyed(True)
     # Runs that must finish first, without being read.
     after: tuple["Run", ...] = unkeyed(())
     # Where its items are or will be. `metarepro.store.index` fills it in.

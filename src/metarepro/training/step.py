@@ -31,8 +31,7 @@ def initial_state(learner: Learner, starts: list[Params], device: torch.device) 
     params = {name: torch.stack([start[name] for start in starts]).to(device) for name in starts[0]}
     settings = {name: params.pop(name) for name in list(params) if name.startswith((OF_OPTIMISER, OF_LEARNER))}
     mean, square = (
-        {name: torch.zeros_like(value) for name, value in params.items() if name not in learner.buffers}
-        for _ in range(2)
+        {name: torch.zeros_like(value) for name, value in params.items() if learner.optimises(name)} for _ in range(2)
     )
     count, loss = (torch.zeros(len(starts), device=device) for _ in range(2))
     return State(params, mean, square, count, loss, torch.zeros_like(count, dtype=torch.bool), settings)
@@ -55,7 +54,8 @@ def meta_gradient(
     learner = with_options(learner, settings_of(state, OF_LEARNER))
 
     def objective(trained: Params) -> Tensor:
-        return (task_weights * learner.outer_loss(state.params | trained, tasks, noise)).sum()
+        with learner.model.in_training(state.params | trained, tasks) as params:
+            return (task_weights * learner.outer_loss(params, tasks, noise)).sum()
 
     # Not torch.func.grad, which keeps the whole backward pass in memory, to be differentiated again.
     loss, pull_back, *_ = torch.func.vjp(objective, {name: state.params[name] for name in state.mean})
@@ -70,6 +70,6 @@ def descended(learner: Learner, optimiser: Adam, state: State, tasks: Tasks, slo
         params[name], mean[name], square[name] = optimiser.update(
             params[name], slope, state.mean[name], state.square[name], pace, name.endswith("weight")
         )
-    params = learner.after_step(state.params, params, tasks)
+    params = learner.after_step(state.params, learner.model.after_step(params, tasks), tasks)
     smoothed = state.loss.lerp(loss.to(count.dtype), (1 / count).clamp(min=0.01))
     return State(params, mean, square, count, smoothed, state.diverged | ~loss.isfinite(), state.settings)
