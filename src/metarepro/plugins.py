@@ -1,4 +1,4 @@
-"""Learners and task families in a user's own file.
+"""Learners, networks and task families in a user's own file.
 
 The workflow finds them by reading the file, not by running it, so planning never imports torch.
 """
@@ -20,6 +20,11 @@ Class = TypeVar("Class")
 def register_learner(name: str, **options: Any) -> Callable[[Class], Class]:
     """Marks a Learner as the method `name`. It is built with `options`, which must be literals."""
     return lambda learner: learner
+
+
+def register_network(name: str, **options: Any) -> Callable[[Class], Class]:
+    """Marks a function or class as the network `name`. It takes `inputs, outputs, **options` to a module."""
+    return lambda network: network
 
 
 def register_family(name: str, *, context: int, **options: Any) -> Callable[[Class], Class]:
@@ -60,7 +65,7 @@ def with_part(learner: Component, path: Path) -> Component:
 
 
 def registered(path: Path, decorator: str) -> dict[str, Component]:
-    """The classes in `path` that carry `decorator`, by their registered names."""
+    """The classes and functions in `path` that carry `decorator`, by their registered names."""
     tree = parsed(path)
     add_plugin_folder(path.resolve().parent)
     spec = find_spec(path.stem) if "." not in path.stem else None
@@ -68,7 +73,7 @@ def registered(path: Path, decorator: str) -> dict[str, Component]:
         raise InputError(f"plugins: Python cannot import {path} as '{path.stem}', or finds another module. Rename it.")
     found = {}
     for node in tree.body:
-        for call in node.decorator_list if isinstance(node, ast.ClassDef) else []:
+        for call in node.decorator_list if isinstance(node, ast.ClassDef | ast.FunctionDef) else []:
             if isinstance(call, ast.Call) and ast.unparse(call.func).split(".")[-1] == decorator:
                 try:
                     (name,) = map(ast.literal_eval, call.args)

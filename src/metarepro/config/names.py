@@ -1,4 +1,4 @@
-"""What the names in a config refer to: learners and data sets, built in or from plugins."""
+"""What the names in a config refer to: learners, networks and data sets, built in or from plugins."""
 
 from collections.abc import Collection, Iterable
 from typing import Annotated, Any, Literal
@@ -12,7 +12,7 @@ from metarepro.data.definition import Kind
 from metarepro.errors import InputError, suggestion
 from metarepro.fields import LIMIT_OF, Count, NonNegative, Options, Positive
 from metarepro.plugins import registered, with_part
-from metarepro.registry import FAMILIES, GP, LEARNERS, LOSSES, PROTONET, TaskFamily
+from metarepro.registry import FAMILIES, GP, LEARNERS, LOSSES, OWN_MODEL, PROTONET, TaskFamily
 
 OPTION_TYPES: dict[str, Any] = {
     **{
@@ -28,6 +28,10 @@ TASML_METHODS = [
     *("raw", "centroid", "logistic", "ls", "ls_tuned"),
     *("tasml", "tasml_tuned", "tasml_random", "tasml_nearest", "tasml_released"),
 ]
+
+BACKBONES = ["small", "wrn_28_10"]
+# Model files are named like <network>_<learner>, and like tasml_<learner>.
+TAKEN_BY_NETWORKS = {"mlp", "conv4", "tasml", *BACKBONES}
 
 
 def require(key: str, names: Iterable[str] | None, known: Collection[str]) -> None:
@@ -46,17 +50,21 @@ def checked_option(key: str, kind: Any, value: Any) -> Any:
 class Names:
     def __init__(self, config: Config) -> None:
         self.learners, self.families = LEARNERS | {"protonet": PROTONET, "gp": GP}, dict(FAMILIES)
+        self.networks: dict[str, Component] = {}
         for path in config.plugins:
             learners, families = registered(path, "register_learner"), registered(path, "register_family")
-            if not learners and not families:
-                raise InputError(f"plugins: {path} has no class with @register_learner or @register_family.")
+            networks = registered(path, "register_network")
+            if not (learners or families or networks):
+                raise InputError(f"plugins: {path} has no @register_learner, @register_network or @register_family.")
             # A plugin may take the name of one of these, and then stands in its place.
             taken = {name for name, learner in self.learners.items() if learner not in (PROTONET, GP)}
             for name, learner in learners.items():
                 require(f"plugins: the `loss` of '{name}'", [learner.options.get("loss", "squared_error")], LOSSES)
-            for name in learners.keys() & taken | families.keys() & {*self.families, *built_in_sets()}:
+            clashes = learners.keys() & taken | families.keys() & {*self.families, *built_in_sets()}
+            for name in clashes | networks.keys() & {*self.networks, *TAKEN_BY_NETWORKS}:
                 raise InputError(f"plugins: {path} registers '{name}', which is taken. Choose another name.")
             self.learners |= {name: with_part(learner, path) for name, learner in learners.items()}
+            self.networks |= networks
             for name, family in families.items():
                 if "context" not in family.options:
                     raise InputError(f"plugins: register_family('{name}') in {path} needs a `context` size.")
@@ -68,6 +76,7 @@ class Names:
         self.regression = [name for name in stores if name not in self.classification]
         self.images = [name for name, store in stores.items() if store == "images"]
         self.check_datasets(config)
+        self.check_networks(config)
         require("lava.options", config.lava.options, self.learners)
         options = {name: dict(own) for name, own in config.lava.options.items()}
         # The outer rate, unless a plugin has an option of that name.
@@ -99,6 +108,19 @@ class Names:
         require("lava.step_factors", config.lava.step_factors, [*self.regression, *built_in_sets(), *FAMILIES])
         require("lava_images.method_steps", config.lava_images.method_steps, self.learners)
         require("tasml.step_limits", config.tasml.step_limits, self.classification)
+
+    def check_networks(self, config: Config) -> None:
+        require("lava.network", [config.lava.network], ["mlp", *self.networks])
+        require("lava_images.network", [config.lava_images.network], ["conv4", *self.networks])
+        if "/" not in config.features.backbone:
+            require("features.backbone", [config.features.backbone], [*BACKBONES, *self.networks])
+        elif config.features.weights:
+            raise InputError(f"features.weights: the Hugging Face model {config.features.backbone} has its own.")
+
+    def regression_model(self, network: str, mlp: Component) -> Component:
+        """The `mlp`, or a plugin's network with the same context."""
+        own = self.networks.get(network)
+        return OWN_MODEL.with_options(network=own, context=mlp.options["context"]) if own else mlp
 
     def configured(self, key: str, changes: Options) -> dict[str, Component]:
         require(key, changes, self.learners)

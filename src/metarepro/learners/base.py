@@ -8,14 +8,14 @@ import torch
 from torch import Generator, Tensor
 
 from metarepro.networks.losses import Loss
-from metarepro.networks.model import Model
+from metarepro.networks.model import FIXED, Model
 from metarepro.tensors import Params, Points, Tasks
 
 
 @dataclass(kw_only=True)
 class Learner(ABC):
-    """Methods see one run and a batch of tasks. The loop stacks runs with `vmap` and traces the step,
-    so they must be pure: no random draws, no `.item()`, and no branch on a tensor's value.
+    """Methods see one run and a batch of tasks. The loop stacks runs with `vmap` and compiles the step
+    if they are pure: no random draws, no `.item()`, and no branch on a tensor's value.
     """
 
     model: Model
@@ -27,6 +27,9 @@ class Learner(ABC):
 
     def init(self, generator: Generator) -> Params:
         return self.model.init(generator)
+
+    def optimises(self, name: str) -> bool:
+        return name not in self.buffers and not name.startswith(FIXED)
 
     @abstractmethod
     def adapt(self, params: Params, support: Points) -> Any:

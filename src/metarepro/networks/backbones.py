@@ -1,8 +1,14 @@
-"""Image networks with 640 pooled outputs. They are trained as plain classifiers, then frozen."""
+"""Image networks that are trained as plain classifiers, then frozen. The built-in ones have 640 pooled outputs."""
 
+import torch
 from torch import Tensor, nn
 
-FEATURES = 640
+from metarepro.component import Component
+from metarepro.errors import InputError, some
+from metarepro.networks.functional import first_output
+from metarepro.tensors import Params
+
+CHANNELS, FEATURES = 3, 640
 
 
 def convolution(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Conv2d:
@@ -47,3 +53,34 @@ def wrn_28_10() -> nn.Sequential:
     for inputs, outputs, stride in [(16, 160, 1), (160, 320, 2), (320, FEATURES, 2)]:
         layers += [WideBlock(inputs, outputs, stride), *(WideBlock(outputs, outputs, 1) for _ in range(3))]
     return nn.Sequential(*layers, activation(FEATURES), nn.AdaptiveAvgPool2d(1), nn.Flatten())
+
+
+class Backbone(nn.Module):
+    """A user's `network`, or else the small backbone of this `width`, or else WRN-28-10, for images of this `side`."""
+
+    def __init__(self, network: Component | None, width: int | None, side: int) -> None:
+        super().__init__()
+        self.module = network.build(CHANNELS, FEATURES) if network else small(width) if width else wrn_28_10()
+        self.name = network.factory if network else "small" if width else "wrn_28_10"
+        # Channels last is faster, but a user's `view` would fail on it.
+        self.layout = torch.contiguous_format if network else torch.channels_last
+        trial = torch.zeros(2, CHANNELS, side, side)
+        self.features = first_output(self.module, trial, self.name)[0].numel() if network else FEATURES
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.module(x.contiguous(memory_format=self.layout)).flatten(1)
+
+    def weights(self) -> Params:
+        # Copies, since safetensors refuses weights that are tied.
+        state = self.module.state_dict()
+        return {name: value.clone(memory_format=torch.contiguous_format) for name, value in state.items()}
+
+    def load(self, weights: Params, source: str) -> None:
+        """Others that `weights` has, such as a classifier's, are left out."""
+        try:
+            missing, others = self.module.load_state_dict(weights, strict=False)
+        except RuntimeError as error:
+            raise InputError(f"{source} does not fit the backbone {self.name}. {error}") from None
+        if missing:
+            instead = f" It has {some(others)}." if others else ""
+            raise InputError(f"{source} lacks {some(missing)}, which the backbone {self.name} needs.{instead}")

@@ -4,6 +4,7 @@ Inputs are (tasks, points, features). A weight is (in, out) when tasks share it,
 once adapted. Biases and the context are rows, (1, size), so the same code broadcasts over both.
 """
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -20,6 +21,22 @@ class Layer(Protocol):
     def init(self, generator: Generator) -> Params: ...
 
     def __call__(self, params: Params, x: Tensor) -> Tensor: ...
+
+
+class Normalising(ABC):
+    """A layer with batch norm, whose statistics the parameters may hold as `<name>.statistics`."""
+
+    name: str
+
+    @abstractmethod
+    def init(self, generator: Generator) -> Params: ...
+
+    @abstractmethod
+    def with_statistics(self, params: Params, x: Tensor) -> tuple[Tensor, Params]:
+        """The output, and the statistics that it was normalised by: those in `params`, or else its own."""
+
+    def __call__(self, params: Params, x: Tensor) -> Tensor:
+        return self.with_statistics(params, x)[0]
 
 
 def uniform(rows: int, columns: int, bound: float, generator: Generator) -> Tensor:

@@ -1,13 +1,15 @@
 """The settings of the rules in `workflow/rules/features.smk`."""
 
+from metarepro.component import Component
 from metarepro.runs.data import Prepare
+from metarepro.store.identity import DataFile
 from metarepro.store.runs import Run, words
 
 TYPICAL_IMAGES = 60_000
 
 
 class TrainBackbone(Run):
-    """`width` sizes the small backbone; None selects WRN-28-10."""
+    """A plugin's `network`, or else the small one of this `width`, or else WRN-28-10. `weights` freeze it."""
 
     stage, module = "train_backbone", "metarepro.stages.features.train_backbone"
 
@@ -17,13 +19,16 @@ class TrainBackbone(Run):
     flip: bool
     train_on_validation: bool
     seed: int
+    network: Component | None = None
+    weights: DataFile | None = None
 
     def label(self) -> list[str]:
-        return words(self.dataset, f"small{self.width}" if self.width else "wrn_28_10", f"seed{self.seed}")
+        name = self.network.factory if self.network else f"small{self.width}" if self.width else "wrn_28_10"
+        return words(self.dataset, name, "frozen" if self.weights else f"seed{self.seed}")
 
     def seconds(self, gpu: bool) -> float:
         rate = (5e-8 if gpu else 7e-7) if self.width else (1e-7 if gpu else 1e-4)
-        return self.epochs * TYPICAL_IMAGES * self.images.side**2 * rate
+        return max(self.epochs, 0.3) * TYPICAL_IMAGES * self.images.side**2 * rate
 
     def memory_mb(self) -> int:
         return 3000
@@ -40,10 +45,13 @@ class DownloadBackbone(Run):
 
 
 class HubFeatures(Run):
+    """With a `size`, the model sees images of that side, and not of its own."""
+
     stage, module = "hub_features", "metarepro.stages.features.hub_features"
 
     images: Prepare
     backbone: DownloadBackbone
+    size: int | None = None
 
     def label(self) -> list[str]:
         return words(self.dataset, self.backbone.repository)

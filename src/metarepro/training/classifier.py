@@ -5,7 +5,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from metarepro.networks.backbones import FEATURES
+from metarepro.networks.backbones import Backbone
 from metarepro.progress import Progress
 from metarepro.randomness import stream
 from metarepro.training.checkpoints import Checkpoint
@@ -30,7 +30,7 @@ def augmented(images: np.ndarray, flip: bool, rng: np.random.Generator) -> np.nd
 
 
 def train_classifier(
-    backbone: nn.Module,
+    backbone: Backbone,
     images: np.ndarray,
     labels: np.ndarray,
     *,
@@ -40,8 +40,8 @@ def train_classifier(
     device: torch.device,
     checkpoint: Checkpoint,
 ) -> None:
-    network = nn.Sequential(backbone, nn.Linear(FEATURES, int(labels.max()) + 1))
-    network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+    network = nn.Sequential(backbone, nn.Linear(backbone.features, int(labels.max()) + 1))
+    network.to(device, memory_format=backbone.layout).train()  # type: ignore[call-overload]
     batches = -(-len(images) // BATCH)
     optimiser = torch.optim.SGD(network.parameters(), momentum=0.9, nesterov=True, weight_decay=5e-4)
     progress = Progress("backbone", epochs * batches)

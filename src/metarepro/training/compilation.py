@@ -8,6 +8,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from metarepro.progress import log, warn
 from metarepro.training.linking import any_library_folder
 
 Step = Callable[..., None]
@@ -71,7 +72,10 @@ def compiled(function: Step, examples: list[Tensor]) -> Step:
         node.meta.clear()
     graph.recompile()
     with any_library_folder():
-        return torch._inductor.compile(graph, list(examples), options | {"size_asserts": False})
+        step: Step = torch._inductor.compile(graph, list(examples), options | {"size_asserts": False})
+        # Some kernels are built or loaded only when they are first called.
+        step(*(tensor.clone() for tensor in examples))
+    return step
 
 
 def captured(function: Step, examples: list[Tensor], state: list[Tensor]) -> Step:
@@ -80,15 +84,18 @@ def captured(function: Step, examples: list[Tensor], state: list[Tensor]) -> Ste
     before = [tensor.clone() for tensor in state]
     side = torch.cuda.Stream()
     side.wait_stream(torch.cuda.current_stream())
-    with torch.cuda.stream(side):
-        for _ in range(WARM_UP_STEPS):
-            function(*slots)
-    torch.cuda.current_stream().wait_stream(side)
     graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph, stream=side):
-        function(*slots)
-    for tensor, value in zip(state, before, strict=True):
-        tensor.copy_(value)
+    try:
+        # Around the capture too, which does not leave its stream if it fails.
+        with torch.cuda.stream(side):
+            for _ in range(WARM_UP_STEPS):
+                function(*slots)
+            with torch.cuda.graph(graph, stream=side):
+                function(*slots)
+    finally:
+        torch.cuda.synchronize()
+        for tensor, value in zip(state, before, strict=True):
+            tensor.copy_(value)
 
     def replay(*arguments: Tensor) -> None:
         for slot, argument in zip(slots, arguments, strict=True):
@@ -98,3 +105,14 @@ def captured(function: Step, examples: list[Tensor], state: list[Tensor]) -> Ste
     # The graph holds only the addresses of the tensors that `function` closes over.
     replay.keeps_alive = function  # type: ignore[attr-defined]
     return replay
+
+
+def or_as_it_is(speed_up: Callable[..., Step], function: Step, *arguments: Any) -> Step:
+    """`compiled` or `captured`, whose failure costs speed and never the run."""
+    try:
+        return speed_up(function, *arguments)
+    except Exception as error:  # The tracer, the compilers and CUDA each raise types of their own.
+        log.info("What stopped the compiler:", exc_info=True)
+        cause = f"{type(error).__name__}: {error}".splitlines()[0][:200]
+        warn(f"The step could not be compiled, so training is several times slower. The log has more on {cause}")
+        return function

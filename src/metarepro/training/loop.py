@@ -12,14 +12,16 @@ from torch.utils import _pytree as tree
 
 from metarepro.data.tasks.source import TaskSource
 from metarepro.learners.base import Learner
-from metarepro.progress import Progress, log
+from metarepro.networks.seeding import seeded
+from metarepro.progress import Progress, log, warn
 from metarepro.randomness import stream
-from metarepro.tensors import Params
+from metarepro.tensors import Params, Tasks
 from metarepro.training.checkpoints import Checkpoint
-from metarepro.training.compilation import Step, captured, compiled
+from metarepro.training.compilation import Step, captured, compiled, or_as_it_is
 from metarepro.training.hardware import can_compile, sent
 from metarepro.training.optimiser import Adam
-from metarepro.training.step import State, initial_state
+from metarepro.training.purity import impurity
+from metarepro.training.step import State, descended, initial_state, meta_gradient
 from metarepro.training.steppers import task_by_task, whole_batch
 
 # Tasks and noise are drawn for this many steps at a time, from a stream keyed by run and block.
@@ -31,11 +33,15 @@ STEPS_WORTH_COMPILING = 2000
 # A GPU's uncompiled step is already a single CUDA graph, and has less to gain.
 GPU_STEPS_WORTH_COMPILING = 50_000
 
+Key = tuple[int | str, ...]
+# Steps a state through a block of recipes and noise, yielding after each step.
+Advance = Callable[[Tensor, Tensor], Iterator[None]]
+
 
 class Trainee(NamedTuple):
     """One of the runs that train together. `draw(rng, steps)` gives recipes (steps, tasks, points, columns)."""
 
-    key: tuple[int | str, ...]
+    key: Key
     start: Params
     draw: Callable[[np.random.Generator, range], np.ndarray]
 
@@ -49,6 +55,8 @@ class Trainer:
     device: torch.device
     # All steps of the whole cell, so that sharding it cannot change how it is computed.
     planned_steps: int
+    # Whether runs are stacked and steps compiled, where that pays. A step that is not pure turns it off.
+    compile: bool = True
     steppers: dict[int, Step] = field(default_factory=dict)
 
     def train(
@@ -72,7 +80,7 @@ class Trainer:
             progress.skip(done * len(runs))
         for first in range(done - done % BLOCK, steps, BLOCK):
             recipes, noise = self.draw_block(runs, range(first, first + BLOCK))
-            advance = advance or self.advancer(state, recipes[0], noise[0])
+            advance = advance or self.advancer(state, recipes[0], noise[0], [run.key for run in runs])
             remaining = range(max(first, done), min(first + BLOCK, steps))
             window = slice(remaining.start - first, remaining.stop - first)
             for index, _ in zip(remaining, advance(recipes[window], noise[window]), strict=True):
@@ -96,26 +104,61 @@ class Trainer:
         windows = sent(np.stack(normal), self.device).unfold(1, size, 1)
         return sent(recipes, self.device), windows.transpose(0, 1).unflatten(-1, shape)
 
-    def advancer(self, state: State, recipes: Tensor, noise: Tensor) -> Callable[[Tensor, Tensor], Iterator[None]]:
-        """Steps `state` through a block of recipes and noise, yielding after each step. Those given are one step's."""
+    def advancer(self, state: State, recipes: Tensor, noise: Tensor, keys: Sequence[Key] = ()) -> Advance:
+        """The recipes and noise are one step's. `keys` seed whatever a learner draws for itself."""
         leaves, stacked = tree.tree_leaves(state), len(recipes)
         weights = torch.tensor(self.task_weights, device=self.device)
         structure = tree.tree_structure((state, example := self.source.build(recipes), noise))
         at_once = max(1, NUMBERS_PER_BUILD // (example.support.x.numel() + example.query.x.numel()))
+        if self.compile and not self.steppers:
+            self.compile = self.is_pure(state, example, noise, weights)
+
+        def step(inputs: list[Tensor]) -> None:
+            if (runs := len(inputs[0])) not in self.steppers:
+                self.steppers[runs] = self.stepper(structure, inputs)
+            self.steppers[runs](*inputs)
+
+        def run_by_run(inputs: list[Tensor]) -> None:
+            for index in range(stacked):
+                # Its result is NaN whatever follows, and a learner that reads values may not bear NaN.
+                if not state.diverged[index]:
+                    with seeded(*keys[index], "own draws", int(state.steps[index])):
+                        step([*(leaf[index, None] for leaf in inputs[:-1]), weights])
 
         def advance(recipes: Tensor, noise: Tensor) -> Iterator[None]:
             for some_recipes, some_noise in zip(recipes.split(at_once), noise.split(at_once), strict=True):
                 support, query = self.source.build(some_recipes)
                 for *batch, own_noise in zip(*(t.contiguous() for t in (*support, *query)), some_noise, strict=True):
                     inputs = [*leaves, *batch, own_noise.contiguous(), weights]
-                    if stacked not in self.steppers:
-                        self.steppers[stacked] = self.stepper(structure, inputs)
-                    yield self.steppers[stacked](*inputs)
+                    yield (step if self.compile else run_by_run)(inputs)
 
-        if self.device.type != "cuda":
+        def one_step(recipes: Tensor, noise: Tensor) -> None:
+            next(advance(recipes[None], noise[None]))
+
+        if self.device.type != "cuda" or not self.compile:
             return advance
-        replay = captured(lambda recipes, noise: next(advance(recipes[None], noise[None])), [recipes, noise], leaves)
-        return partial(map, replay)
+        return partial(map, or_as_it_is(captured, one_step, [recipes, noise], leaves))
+
+    def is_pure(self, state: State, tasks: Tasks, noise: Tensor, weights: Tensor) -> bool:
+        learner, on_images = self.learner, self.source.holds_images
+        if on_images:
+            # One task tells as much, in less memory.
+            (tasks, noise), weights = tree.tree_map(lambda leaf: leaf[:, :1], (tasks, noise)), weights[:1]
+
+        def update(state: State, tasks: Tasks, noise: Tensor) -> State:
+            # Runs on images are never stacked, so it is no matter that vmap lacks the second derivative of pooling.
+            trial = state._replace(mean={}) if on_images else state
+            return descended(
+                learner, self.optimiser, trial, tasks, *meta_gradient(learner, trial, tasks, noise, weights)
+            )
+
+        first_run = tree.tree_map(lambda leaf: leaf[:1].clone(), (state, tasks, noise))
+        if reason := impurity(learner, update, first_run):
+            warn(
+                f"The training step {reason}, so it can be neither stacked nor compiled. Each seed trains alone, "
+                "which takes a small network about ten times as long. A large one loses less."
+            )
+        return not reason
 
     def stepper(self, structure: tree.TreeSpec, examples: list[Tensor]) -> Step:
         points = len(self.task_weights) * (self.source.support_size + self.source.query_size)
@@ -127,10 +170,10 @@ class Trainer:
         on_gpu = self.device.type == "cuda"
         enough = GPU_STEPS_WORTH_COMPILING if on_gpu else STEPS_WORTH_COMPILING
         # Triton 3.6 fails on MAML's step through Conv-4, so images stay with the plain CUDA graph.
-        if self.planned_steps < enough or (on_gpu and self.source.holds_images):
+        if not self.compile or self.planned_steps < enough or (on_gpu and self.source.holds_images):
             return step
         if not can_compile(self.device):
-            log.warning("No C++ compiler or no Python headers: training without compiling, several times slower.")
+            warn("No C++ compiler or no Python headers: training without compiling, several times slower.")
             return step
         log.info("compiling the step")
-        return compiled(step, examples)
+        return or_as_it_is(compiled, step, examples)

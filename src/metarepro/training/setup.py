@@ -9,6 +9,7 @@ from safetensors.torch import load_file, save_file
 from metarepro.data.tasks.source import TaskSource
 from metarepro.learners.base import Learner
 from metarepro.networks.model import Model
+from metarepro.networks.seeding import seeded
 from metarepro.randomness import stream
 from metarepro.runs.setup import Setup
 from metarepro.tensors import Params
@@ -17,12 +18,15 @@ PARAMS_FILE = "params-{seed}.safetensors"
 VALIDATION_FILE = "validation.json"
 
 
+# A learner may draw as it is built, and every stage must build the same one.
+@seeded("assembly")
 def assemble(setup: Setup, device: torch.device, precision: torch.dtype | None = None) -> tuple[Learner, TaskSource]:
     source = setup["source"].build(device=device, precision=precision)
     part = setup["learner"].options.get("part", setup["learner"].load().part)
     model = setup["model"] if part == "context" else setup["model"].with_options(context=0)
 
     def learner_on(network: Model) -> Learner:
+        network.require(part, setup["learner"].factory)
         learner: Learner = setup["learner"].build(model=network, loss=setup["loss"].build())
         return learner
 
@@ -33,7 +37,11 @@ def assemble(setup: Setup, device: torch.device, precision: torch.dtype | None =
 
 
 def initial_params(learner: Learner, seed: int) -> Params:
-    return learner.init(torch.Generator().manual_seed(int(stream(seed, "init").integers(2**63))))
+    own = int(stream(seed, "init").integers(2**63))
+    with seeded(seed, "own start"):
+        params = learner.init(torch.Generator().manual_seed(own))
+    # A learner with a head of its own keeps only the weights of the body.
+    return params | learner.model.fixed(torch.Generator().manual_seed(own))
 
 
 def save_params(folder: Path, seed: int, params: Params) -> None:

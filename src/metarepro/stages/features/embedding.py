@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from metarepro.data.stores import labelled
+from metarepro.errors import InputError
 from metarepro.progress import Progress
 
 PIXELS_PER_BATCH = 2**17
@@ -22,5 +23,7 @@ def write_embeddings(
     progress = Progress("embedding", len(x), "image")
     for start in range(0, len(x), batch):
         features = embed(images.x[start : start + batch]).float().cpu().numpy()
+        if not np.isfinite(features).all():
+            raise InputError("The backbone gives features that are not finite: its weights or its training diverged.")
         x[start : start + batch] = labelled.unit_length(features)
         progress.advance(len(features))
