@@ -15,5 +15,6 @@ def download_backbone(run: DownloadBackbone) -> None:
         hub.snapshot_download(name, revision=run.commit, local_dir=folder, allow_patterns=wanted)
     except Exception as error:  # The hub's client raises types of its HTTP library, which changes.
         raise InputError(f"Could not download the backbone {name} from huggingface.co: {error}") from None
-    if missing := [pattern for pattern in wanted if not any(folder.glob(pattern))]:
+    # timm's models have no preprocessor_config.json.
+    if missing := [pattern for pattern in wanted[::2] if not any(folder.glob(pattern))]:
         raise InputError(f"{name} has no {missing[0]}. Choose an image model that transformers can load.")

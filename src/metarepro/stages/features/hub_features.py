@@ -10,5 +10,5 @@ from metarepro.training.hardware import use_device
 
 
 def hub_features(run: HubFeatures) -> None:
-    embed = hub_embedder(Path(run.backbone), use_device(run.device))
-    write_embeddings(run.folder, LabelledSet(run.images.folder), embed, input_size=224)
+    embed = hub_embedder(Path(run.backbone), use_device(run.device), run.backbone.repository, run.size)
+    write_embeddings(run.folder, LabelledSet(run.images.folder), embed, input_size=run.size or 224)
