@@ -38,15 +38,16 @@ class TrainedOnImages:
         self.learner, loss = with_loss(learner.with_options(**unchanged), "cross_entropy")
         episodes = {"store": self.data.prepared, "ways": self.ways, "shots": self.shots, "queries": grid.queries}
         network = {"filters": grid.filters, "context": grid.context, "query_statistics": grid.query_statistics}
+        own = self.study.names.networks.get(grid.network)
         self.setup: Setup = {
             "source": Component("metarepro.data.tasks.episodes", "TurnedEpisodes" if turn else "Episodes", episodes),
-            "model": CONV4.with_options(**network),
+            "model": CONV4.with_options(**network | ({"network": own, "filters": None} if own else {})),
             "learner": self.learner,
             "loss": loss,
         }
         self.steps = grid.method_steps.get(self.method, grid.steps)
         self.seeds = list(range(grid.seeds))
-        self.place: dict[str, Any] = {"dataset": self.data.label, "method": f"conv4_{self.method}"}
+        self.place: dict[str, Any] = {"dataset": self.data.label, "method": f"{grid.network}_{self.method}"}
         self.place |= {"covers": tuple(self.seeds), "device": self.study.config.device}
 
     def training(self) -> MetaTrain:
@@ -55,6 +56,7 @@ class TrainedOnImages:
             setup=self.setup,
             optimiser={"rate": grid.rate, "anneal_over": self.steps if grid.anneal else None},
             batch=grid.batch,
+            compile=self.study.config.compile,
             steps=self.steps,
             validation={"every": -(-self.steps // grid.validations), "tasks": grid.validation_tasks},
             after=(self.data.checked_classes(self.ways, max(grid.shots) + grid.queries),),
@@ -68,6 +70,8 @@ class TrainedOnImages:
     def notes(self) -> list[str | Run]:
         options, grid = self.learner.options, self.grid
         notes = self.data.origin_notes
+        if grid.network != "conv4":
+            notes.append(f"The network is {grid.network}.")
         if grid.query_statistics:
             notes.append("Transductive: batch norm uses the queries' own statistics, so they affect each other.")
         if "inner_steps" in options:

@@ -1,4 +1,4 @@
-"""Any learner, on Conv-4.
+"""Any learner, on Conv-4 or on a user's `network`.
 
 The network is cut before the first layer that the learner adapts. The trunk runs once for each image, however
 many inner steps, particles or Jacobians there are, and the learner sees the rest as its whole model.
@@ -11,9 +11,11 @@ from typing import Any
 import torch
 from torch import Generator, Tensor
 
+from metarepro.component import Component
 from metarepro.learners.base import Learner
 from metarepro.networks.conv4 import SUPPORT, NormalisedModel, conv4_layers, run_layers
 from metarepro.networks.model import Model
+from metarepro.networks.own_layers import own_layers
 from metarepro.tensors import Params, Points, Tasks
 
 
@@ -29,9 +31,11 @@ class OnImages(Learner):
         context: int,
         query_statistics: bool,
         precision: torch.dtype | None,
+        network: Component | None = None,
     ) -> None:
-        layers, sizes = zip(*conv4_layers(inputs[0], outputs, filters, context, precision), strict=True)
-        adapted = set(Model(layers, sizes[0], precision).parts[part])
+        own = network and own_layers(network, inputs[0], outputs, context)
+        layers, sizes = zip(*own or conv4_layers(inputs[0], outputs, filters, context, precision), strict=True)
+        adapted = set(Model(layers, sizes[0], precision).parts[part]) or {"head.weight"}
         cut = next(index for index, layer in enumerate(layers) if adapted & layer.init(Generator()).keys())
         self.trunk, self.query_statistics = list(layers[:cut]), query_statistics
         self.inner = learner_on(NormalisedModel(layers[cut:], sizes[cut], precision))
@@ -44,7 +48,7 @@ class OnImages(Learner):
 
     def through_trunk(self, params: Params, images: Tensor) -> tuple[Tensor, Params]:
         """Images are bytes, (tasks, points, height, width, 3)."""
-        exact = next(iter(params.values())).dtype
+        exact = next(value.dtype for value in params.values() if value.is_floating_point())
         features, params = run_layers(self.trunk, params, (images.flatten(-3).to(exact) - 128) / 64)
         return features.to(exact), params
 

@@ -10,7 +10,7 @@ from torch import Generator, Tensor
 from torch.nn import functional
 
 from metarepro.networks.convolution import convolve
-from metarepro.networks.layers import Dense, Layer, lowered, relu, uniform
+from metarepro.networks.layers import Dense, Layer, Normalising, lowered, relu, uniform
 from metarepro.networks.model import Model
 from metarepro.tensors import Params
 
@@ -22,7 +22,7 @@ SUPPORT = "support"
 
 
 @dataclass(frozen=True)
-class Block:
+class Block(Normalising):
     """Convolution, batch norm within each task, 2 × 2 max pooling and an optional relu."""
 
     name: str
@@ -40,7 +40,6 @@ class Block:
         }
 
     def with_statistics(self, params: Params, x: Tensor) -> tuple[Tensor, Params]:
-        """The output, and the statistics that it was normalised by: those in `params`, or else its own."""
         weight, scale, shift = (params[f"{self.name}.{part}"] for part in ("weight", "scale", "shift"))
         # With the scale's sign moved into the filter, pooling commutes with the norm and can shrink its work.
         weight = lowered(torch.where(scale < 0, -weight, weight), self.precision)
@@ -56,9 +55,6 @@ class Block:
         y = pooled.reshape(*z.shape[:-4], -1, self.outputs) * gain + (shift - mean * gain)
         y = lowered(y, self.precision).reshape(*z.shape[:-3], -1)
         return relu(y) if self.relu else y, {f"{self.name}.statistics": statistics}
-
-    def __call__(self, params: Params, x: Tensor) -> Tensor:
-        return self.with_statistics(params, x)[0]
 
 
 @dataclass(frozen=True)
@@ -80,14 +76,14 @@ class Film:
 def run_layers(layers: list[Layer], params: Params, x: Tensor) -> tuple[Tensor, Params]:
     """The output, and `params` with every block's statistics."""
     for layer in layers:
-        x, statistics = layer.with_statistics(params, x) if isinstance(layer, Block) else (layer(params, x), {})
+        x, statistics = layer.with_statistics(params, x) if isinstance(layer, Normalising) else (layer(params, x), {})
         params = params | statistics
     return x, params
 
 
 class NormalisedModel(Model):
     def with_statistics(self, params: Params, x: Tensor) -> Params:
-        blocks = [index for index, layer in enumerate(self.layers) if isinstance(layer, Block)]
+        blocks = [index for index, layer in enumerate(self.layers) if isinstance(layer, Normalising)]
         if all(f"{self.layers[index].name}.statistics" in params for index in blocks):  # type: ignore[attr-defined]
             return params
         return run_layers(list(self.layers[: blocks[-1] + 1]), params, x)[1]

@@ -51,7 +51,7 @@ class Examples:
         self.levels = description.get("image_levels")
         self.embed: Callable[[np.ndarray], Tensor] | None = None
         if description["backbone"]:
-            self.embed = restored_backbone(description["backbone"], groups["backbone"])
+            self.embed = restored_backbone(description["backbone"], groups.get("backbone", {}), self.size)
         self.centre = groups["centre"]["mean"].numpy() if "centre" in groups else None
 
     def embeddings(self, values: Any, argument: str) -> np.ndarray:
