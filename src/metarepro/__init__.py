@@ -15,7 +15,7 @@ __all__ = ["compare", "load", "train"]
 
 
 def load(path: str | PathLike[str], plugins: Iterable[str | PathLike[str]] = ()) -> "SavedModel":
-    """A model from `results/<name>/models/`. If its learner is your own, `plugins` names the file that registers it."""
+    """A model from `results/<name>/models/`. `plugins` are the files that register its learner or network, if yours."""
     from metarepro.saved.model import SavedModel
 
     files = [plugins] if isinstance(plugins, str | PathLike) else plugins

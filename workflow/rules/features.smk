@@ -6,7 +6,7 @@ localrules:
 
 
 rule train_backbone:
-    """Train a backbone to classify the training classes, and embed every image with it."""
+    """Train a backbone to classify the training classes, or load features.weights, and embed every image with it."""
     input:
         images=made_by("prepare"),
         checked=made_by("check_classes"),
@@ -20,7 +20,7 @@ rule train_backbone:
     resources:
         **RESOURCES,
     params:
-        width=setting("width"),  # features.width; none for WRN-28-10
+        width=setting("width"),  # features.width; none for other backbones
         epochs=setting("epochs"),  # features.epochs
     script:
         "../scripts/train_backbone.py"

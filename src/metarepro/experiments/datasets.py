@@ -23,7 +23,7 @@ from metarepro.store.runs import Run
 
 # Users' images are stored at their typical size, up to what the backbone can use.
 LARGEST_IMAGE = {"small": 64, "wrn_28_10": 84}
-LARGEST_HUB_IMAGE = 224
+LARGEST_OWN_IMAGE, LARGEST_PRETRAINED_IMAGE = 84, 224
 MEASURED_CONTEXT = 8
 # One split tests a fifth of the tasks, and a fifth of this many rounds to 20.
 TASKS_FOR_ONE_SPLIT = 98
@@ -71,7 +71,10 @@ class Data:
         shots = max(config.lava_tables.shots or config.section("lava_regression").shots or config.lava.shots)
         if self.name in (config.section("tasml_learners").datasets or []):
             shots = max(shots, *config.section("tasml_learners").regression_shots)
-        largest = LARGEST_IMAGE.get(config.features.backbone, LARGEST_HUB_IMAGE)
+        is_pretrained = "/" in config.features.backbone or config.features.weights
+        largest = LARGEST_IMAGE.get(
+            config.features.backbone, LARGEST_PRETRAINED_IMAGE if is_pretrained else LARGEST_OWN_IMAGE
+        )
         return Needs(self.name, tasml.ways, max(tasml.shots) + tasml.queries, shots, largest)
 
     @cached_property
@@ -127,10 +130,17 @@ class Data:
         features, checked = self.config.features, self.checked_classes(self.needs.ways, self.needs.rows)
         place: dict[str, Any] = {"dataset": self.label, "device": self.config.device, "after": (checked,)}
         if self.hub_backbone:
-            return HubFeatures(images=self.prepared, backbone=self.hub_backbone, **place)
+            size = getattr(self.own, "image_size", None)
+            return HubFeatures(images=self.prepared, backbone=self.hub_backbone, size=size, **place)
+        place["network"] = self.names.networks.get(features.backbone)
+        place["width"] = features.width if features.backbone == "small" else None
+        if features.weights:
+            untrained: dict[str, Any] = {"epochs": 0, "flip": False, "train_on_validation": False, "seed": 0}
+            return TrainBackbone(
+                images=self.prepared, weights=self.identify(features.weights, False), **untrained, **place
+            )
         return TrainBackbone(
             images=self.prepared,
-            width=features.width if features.backbone == "small" else None,
             epochs=features.epochs,
             flip=getattr(self.own or self.definition, "flip", False),
             train_on_validation=features.train_on_validation,
@@ -174,6 +184,8 @@ class Data:
         features = self.config.features
         if self.hub_backbone:
             notes.append(f"The backbone is {features.backbone}, which may have seen the test classes.")
+        elif self.store == "images" and features.weights:
+            notes.append(f"The backbone's weights are {features.weights.name}, which may have seen the test classes.")
         elif self.store == "images" and features.train_on_validation:
             notes.append("The backbone was trained on the validation classes too.")
         return notes

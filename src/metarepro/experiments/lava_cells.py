@@ -32,7 +32,8 @@ def cell(trained: Trained, scores: Callable[[str], list[Scores]]) -> Cell:
     labels = {"dataset": trained.dataset, "method": trained.method, "shots": trained.shots}
     unit: Literal["tasks", "seeds"] = "tasks" if trained.data.is_measured else "seeds"
     table = trained.data.prepared if trained.data.table else None
-    return Cell(labels, scores, trained.steps, unit, trained.budget(), table=table, notes=list(trained.data.notes))
+    own = [] if trained.lava.network == "mlp" else [f"The network is {trained.lava.network}."]
+    return Cell(labels, scores, trained.steps, unit, trained.budget(), table=table, notes=[*trained.data.notes, *own])
 
 
 def measured(trained: Trained, stage: type[Measurement], **settings: Any) -> Cell:

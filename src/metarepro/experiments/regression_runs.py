@@ -71,6 +71,7 @@ class Trained:
             self.setup = setup_on(tasks, MEASURED_CONTEXT, self.lava, self.learner, self.shots)
         else:
             self.setup = regression_setup(self.lava, self.data.family, self.learner, self.shots)
+        self.setup["model"] = self.study.names.regression_model(self.lava.network, self.setup["model"])
         self.steps = self.lava.steps * self.lava.step_factors.get(self.dataset, 1)
         self.rate = self.study.names.lava_rates.get(self.method, self.lava.rate)
         self.seeds = tuple(range(self.lava.seeds))
@@ -103,6 +104,7 @@ class Trained:
             covers=self.seeds,
             stack=min(STACK, max(1, MOST_STACKED // len(self.trials or [None]))),
             device=self.study.config.device,
+            compile=self.study.config.compile,
             **self.place,
         )
 

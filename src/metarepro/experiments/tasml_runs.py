@@ -58,7 +58,8 @@ class Chain:
         marks = [method, self.learner, self.tasml.centre and "centred", self.random_start and "random_start"]
         marks += [self.selection == "released" and "released", self.loss.name if self.loss else ""]
         label = "-".join(mark for mark in marks if isinstance(mark, str) and mark)
-        return {"dataset": self.data.label, "method": label, "device": self.study.config.device}
+        config = self.study.config
+        return {"dataset": self.data.label, "method": label, "device": config.device, "compile": config.compile}
 
     @property
     def steps(self) -> int:

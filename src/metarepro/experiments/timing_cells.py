@@ -32,6 +32,7 @@ class Contender(Trained):
         super().__post_init__()
         self.learner = self.learner.with_options(inner_steps=self.inner_steps)
         self.setup = regression_setup(self.lava, polynomial(self.degree), self.learner, self.shots)
+        self.setup["model"] = self.study.names.regression_model(self.lava.network, self.setup["model"])
         self.labels = {"method": self.method, "inner_steps": self.inner_steps}
         self.place["method"] = f"degree{self.degree}-{self.method}-{self.inner_steps}step"
 

@@ -82,7 +82,7 @@ def image_models(study: Study) -> Iterator[Model]:
         candidate = Candidate(trained.setup, trained.training(), trained.seeds)
         only = Predictor(candidate=candidate, images=trained.data.prepared)
         # Not plain `maml`, which is MAML on the same images' embeddings.
-        name = f"conv4_{trained.method}"
+        name = f"{trained.grid.network}_{trained.method}"
         yield Model(trained.dataset, name, trained.shots, [only], trained.grid.validation_tasks)
 
 

@@ -29,6 +29,7 @@ from metarepro.registry import (
     LOGISTIC,
     MLP,
     ON_EMBEDDINGS,
+    OWN_MODEL,
     PROTONET,
     RESIDUAL,
     SQUARED_ERROR,
@@ -42,7 +43,7 @@ ALLOWED = {
     role: {component.name: component for component in components}
     for role, components in {
         "learner": [*LEARNERS.values(), GP, *FITTED.values(), *ON_EMBEDDINGS.values(), CENTROID, LOGISTIC, PROTONET],
-        "model": [MLP, RESIDUAL, CONV4],
+        "model": [MLP, RESIDUAL, CONV4, OWN_MODEL],
         "loss": [SQUARED_ERROR, CROSS_ENTROPY],
     }.items()
 }
@@ -58,8 +59,10 @@ def checksum(description: dict[str, Any], tensors: Params) -> str:
 
 def write_model(path: Path, description: dict[str, Any], groups: dict[str, Params]) -> None:
     tensors = {f"{group}/{name}": value.contiguous() for group in groups for name, value in groups[group].items()}
-    named = {role: {"name": description[role].name, "options": description[role].options} for role in ALLOWED}
-    description = json.loads(json.dumps({"format": FORMAT} | description | named))
+    named = json.dumps(
+        {"format": FORMAT} | description, default=lambda part: {"name": part.name, "options": part.options}
+    )
+    description = json.loads(named)
     description["checksum"] = checksum(description, tensors)
     with replacing(path) as partial:
         # save_file would make a file that only its owner can read.
@@ -107,14 +110,20 @@ def read_model(path: Path) -> tuple[dict[str, Any], dict[str, Params]]:
 
 
 def allowed_component(path: Path, role: str, entry: dict[str, Any], plugins: Iterable[Path]) -> Component:
-    known = ALLOWED[role].get(entry["name"])
-    for plugin in plugins if role == "learner" and not known else []:
+    known, options = ALLOWED.get(role, {}).get(entry["name"]), entry["options"]
+    for plugin in plugins if role in ("learner", "network") and not known else []:
         # By its class alone, so that the file may have been renamed.
-        own = registered(plugin, "register_learner").values()
+        own = registered(plugin, f"register_{role}").values()
         known = known or next((one for one in own if entry["name"].endswith(f".{one.factory}")), None)
     if known:
-        return replace(known, options=entry["options"])
+        return replace(known, options=with_network(path, options, plugins) if role == "model" else options)
     raise InputError(
         f"{path} needs the {role} {entry['name'].removeprefix(PLUGIN)}, which is not part of metarepro. "
-        "If it is a learner of yours, pass its file: metarepro.load(path, plugins=['my_method.py'])."
+        "If it is yours, pass its file: metarepro.load(path, plugins=['my_method.py'])."
     )
+
+
+def with_network(path: Path, settings: dict[str, Any], plugins: Iterable[Path]) -> dict[str, Any]:
+    """A model's or a backbone's settings, with any user's network that they name found among the plugins."""
+    own = settings.get("network")
+    return settings | {"network": allowed_component(path, "network", own, plugins)} if own else settings

@@ -12,7 +12,7 @@ from metarepro.component import Component
 from metarepro.errors import InputError
 from metarepro.saved.bank import Bank, fine_tuned
 from metarepro.saved.classification import Examples, Labels
-from metarepro.saved.files import allowed_component, read_model
+from metarepro.saved.files import allowed_component, read_model, with_network
 from metarepro.saved.regression import Columns, Numbers, matched
 from metarepro.tensors import Points
 from metarepro.training.calibration import USUAL_LEVEL, at_level
@@ -50,7 +50,8 @@ class SavedModel:
             self.outputs = Columns(description["output_columns"], named, missing, filled=False)
             self.factors = {int(size): factors for size, factors in groups.get("calibration", {}).items()}
         else:
-            self.inputs = Examples(description, groups)
+            backbone = description["backbone"] and with_network(path, description["backbone"], plugins)
+            self.inputs = Examples(description | {"backbone": backbone}, groups)
 
     def __repr__(self) -> str:
         return f"<metarepro model: {self.method} on {self.dataset}, {self.shots}-shot>"

@@ -34,6 +34,7 @@ def meta_train(run: Training) -> None:
     learner, source = assemble(run.setup, place)
     learners = [with_trial(learner, trial) for trial in trials]
     trainer = meta_trainer(run.setup, Adam(**run.optimiser), run.batch, steps, place)
+    trainer.compile = run.compile
     sign, stacked = metric(source.metric).sign, list(product(seeds, range(len(trials))))
     runs = [trainee(trainer, seed, trials[trial]) for seed, trial in stacked]
     pauses = range(0, steps, validation["every"] if validation else max(1, steps // POINTS_A_CURVE))

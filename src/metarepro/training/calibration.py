@@ -9,6 +9,7 @@ from torch import Tensor
 from metarepro.data.tasks.source import TaskSource
 from metarepro.data.tasks.table import TableTasks
 from metarepro.learners.base import Learner
+from metarepro.networks.seeding import seeded
 from metarepro.randomness import stream
 from metarepro.tensors import Params, Points, Tasks
 
@@ -50,6 +51,7 @@ def quantiles(ratios: np.ndarray, units: np.ndarray) -> np.ndarray:
 
 
 @torch.no_grad()
+@seeded("calibration")
 def factors(learner: Learner, params: Params, source: TaskSource, groups: list[np.ndarray], shots: int) -> Tensor:
     """(levels, outputs), given only the last `shots` rows of each support."""
 

@@ -2,6 +2,7 @@
 
 import torch
 
+from metarepro.networks.seeding import seeded
 from metarepro.randomness import stream
 from metarepro.runs.lava import Fits
 from metarepro.stages.lava.trained import TrainedRegression
@@ -11,6 +12,7 @@ POINTS = 150
 
 
 @torch.no_grad()
+@seeded("fits")
 def fits(run: Fits) -> None:
     model, examples = TrainedRegression(run), run.examples
     # The same number of points whatever the shots, so that every panel shows the same functions.

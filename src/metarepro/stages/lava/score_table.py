@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from metarepro.data.tasks.table import TableTasks
+from metarepro.networks.seeding import seeded
 from metarepro.runs.lava import FitBaseline, ScoreTable
 from metarepro.store.notes import read_notes
 from metarepro.store.scores import PREDICTIONS_FILE, write_scores
@@ -45,6 +46,7 @@ def chosen_settings(run: ScoreTable, best: int, model: Opened, seed: int) -> str
 
 
 @torch.no_grad()
+@seeded("scores")
 def score_table(run: ScoreTable) -> None:
     best = best_on_validation(run.candidates, run.validation_tasks)[0] if len(run.candidates) > 1 else 0
     model = Opened(run.candidates[best])

@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.utils import _pytree as tree
 
 from metarepro.learners.base import Learner
+from metarepro.networks.seeding import seeded
 from metarepro.randomness import stream
 from metarepro.runs.lava import Variance
 from metarepro.stages.lava.trained import TrainedRegression
@@ -18,13 +19,22 @@ from metarepro.tensors import Params, Points
 
 def adapted_coordinates(learner: Learner, params: Params, supports: Points) -> Tensor:
     """(supports, coordinates). What `adapt` returns is opaque, so this takes all of it that varies."""
-    adapt_one = torch.func.vmap(lambda x, y: learner.adapt(params, Points(x[None], y[None])), randomness="same")
-    adapted = adapt_one(*supports)
-    varying = [leaf.reshape(len(leaf), -1) for leaf in tree.tree_leaves(adapted) if leaf.stride(0)]
+
+    def adapt_one(x: Tensor, y: Tensor) -> list[Tensor]:
+        adapted = learner.adapt(params, Points(x[None], y[None]))
+        return [torch.as_tensor(leaf) for leaf in tree.tree_leaves(adapted) if isinstance(leaf, Tensor | float)]
+
+    try:
+        leaves = [leaf for leaf in torch.func.vmap(adapt_one, randomness="same")(*supports) if leaf.stride(0)]
+    except RuntimeError:
+        # A learner that reads a tensor's value. What does not vary adds nothing to a variance or a bias.
+        leaves = [torch.stack(each) for each in zip(*map(seeded("same")(adapt_one), *supports), strict=True)]
+    varying = [leaf.reshape(len(leaf), -1) for leaf in leaves]
     return torch.cat([torch.zeros(len(supports.x), 1), *varying], 1).double()
 
 
 @torch.no_grad()
+@seeded("variance")
 def variance(run: Variance) -> None:
     model, tasks, resamples = TrainedRegression(run), run.tasks, run.resamples
     shots = model.source.support_size

@@ -49,6 +49,7 @@ def target_scores(run: OverTargets, adaptation: Adaptation, split: str, own: lis
     groups = [own[first : first + stack] for first in range(0, len(own), stack)]
     tasks = np.load(conditioning.bank.folder / BANK_FILE, mmap_mode="r")
     trainer = fine_tuner(objective, *assemble(setup, place, fast_precision(place)), place, steps * run.planned // stack)
+    trainer.compile = run.compile
     pauses = {round(steps * point / POINTS_ON_CURVE) for point in range(POINTS_ON_CURVE)}
     progress = Progress("adapting", steps * len(own))
     with Checkpoint(run.folder) as checkpoint:

@@ -22,8 +22,15 @@ MINI_IMAGENET: dict[str, dict[int, Published]] = {
     "platipus": {1: (34.71, 0.68), 5: (42.84, 0.99)},
     "lava": {1: (46.69, 1.45), 5: (61.51, 0.97)},
 }
-PAPER_SETTINGS = {"steps": 100_000, "seeds": 3, "queries": 15, "batch": 4, "rate": 1e-3, "anneal": True}
-PAPER_SETTINGS |= {"filters": 64, "context": 100}
+PAPER_SETTINGS: dict[str, object] = {
+    "steps": 100_000,
+    "seeds": 3,
+    "queries": 15,
+    "batch": 4,
+    "rate": 1e-3,
+    "anneal": True,
+}
+PAPER_SETTINGS |= {"network": "conv4", "filters": 64, "context": 100}
 
 
 def cells(study: Study) -> Iterator[Cell]:

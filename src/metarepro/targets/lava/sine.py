@@ -34,7 +34,7 @@ PAPER_SETTINGS: dict[str, Any] = {
     "width": 64,
     "depth": 3,
 }
-PAPER_SETTINGS |= {"context": None}
+PAPER_SETTINGS |= {"network": "mlp", "context": None}
 OUR_CHOICES = {
     "anil": "Ours: a linear layer comes before the head, so that features can be negative.",
     **dict.fromkeys(["llama", "vfml", "bmaml"], "Ours: it adapts the context; the paper does not say what."),
