@@ -6,6 +6,7 @@ Raise one when a change moves its numbers, and say so in the changelog: every ru
 
 REVISIONS: dict[str, int] = {
     "embeddings": 2,
+    "hub_features": 2,
     "images": 3,
     "platipus": 2,
     "save_models": 2,
