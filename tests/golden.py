@@ -70,6 +70,12 @@ CONFIG = {
     "lava_images": TINY_IMAGES | {"datasets": ["omniglot"], "methods": ["maml", "lava"], "rate": 1e-2},
 }
 
+ON_OWN_NETWORKS = CONFIG | {
+    "plugins": [Path(__file__).with_name("own_networks.py")],
+    "lava": CONFIG["lava"] | {"network": "steady", "methods": ["maml", "lava"], "seeds": 1},
+    "lava_images": CONFIG["lava_images"] | {"network": "steady_images", "methods": ["lava"]},
+}
+
 
 def write_data():
     table = shops(tasks=8, least=60)
@@ -127,6 +133,8 @@ def results(only=lambda run: True):
             for name, run in readers.items()
             if run.stage == "prepare" or (run.stage in BACKBONE and run.dataset == "birds")
         } | plan.pending
+        own = planned(ON_OWN_NETWORKS).work_for(["lava_sine", "lava_images"])
+        pending |= {run.name: run for run in own if run.name not in pending}
         found = {}
         for run in in_order(filter(only, pending.values()), pending):
             finish(run)

@@ -64,6 +64,17 @@ def tiny_images(inputs, outputs):
     return nn.Sequential(*layers, Viewed(), nn.Dropout(0.1))
 
 
+# For golden results. A bias below batch norm has a gradient of mere rounding, which Adam would magnify.
+@register_network("steady")
+def steady(inputs, outputs):
+    return nn.Sequential(nn.Linear(inputs, 8, bias=False), nn.BatchNorm1d(8), nn.Tanh(), nn.Linear(8, outputs))
+
+
+@register_network("steady_images")
+def steady_images(inputs, outputs):
+    return nn.Sequential(nn.Conv2d(inputs, 2, 7, 7, bias=False), nn.BatchNorm2d(2), nn.Tanh())
+
+
 def positive(inputs, outputs):
     return nn.Sequential(plain(inputs, outputs), nn.Softplus())
 
