@@ -1,8 +1,10 @@
 """metarepro's own loop, on the settings that the paper preset gives it, in the form that the peers have."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from torch.utils.flop_counter import FlopCounterMode
 
 from metarepro.config.loading import read_preset
 from metarepro.experiments.image_runs import TrainedOnImages
@@ -27,7 +29,20 @@ FOREVER = 10**9
 def advancing(trainer, runs, steps):
     """Each call carries on with the same runs, as the peers' do."""
     pauses = trainer.train(runs, FOREVER, range(steps, FOREVER, steps), Progress("timing", 10 * FOREVER))
-    return lambda: next(pauses)[1].loss.mean().item()
+
+    def advance():
+        return next(pauses)[1].loss.mean().item()
+
+    def operations():
+        """In the products and convolutions of one run's step."""
+        eager = replace(trainer, planned_steps=0, steppers={}).train(runs[:1], 2, [1], Progress("counting", 2))
+        next(eager)
+        with FlopCounterMode(display=False) as counter:
+            next(eager)
+        return counter.get_total_flops()
+
+    advance.operations = operations
+    return advance
 
 
 def sine_setup(size):

@@ -39,9 +39,10 @@ def scanned(loss, params, optimizer, steps, runs, *data):
 
 
 def mlp(layers, context, x):
+    """A layer may have two more entries: the factors of a change to its weight."""
     h = jnp.concatenate([x, context])
-    for weight, bias in layers[:-1]:
-        h = jax.nn.relu(h @ weight + bias)
+    for weight, bias, *factors in layers[:-1]:
+        h = jax.nn.relu(h @ weight + bias + ((factors[0] @ h) @ factors[1] if factors else 0))
     return (h @ layers[-1][0] + layers[-1][1])[0]
 
 
@@ -70,7 +71,26 @@ def adapt_cavia(layers, context, x, y, shortcut):
     return layers, context - INNER_RATE * jax.grad(mean_error, 1)(layers, context, x, y)
 
 
+def adapt_factored(layers, context, x, y):
+    def error(probes):
+        inputs = [x]
+        for (weight, bias), probe in zip(layers[:-1], probes, strict=False):
+            inputs.append(jax.nn.relu(inputs[-1] @ weight + bias + probe))
+        return jnp.mean(((inputs[-1] @ layers[-1][0] + layers[-1][1] + probes[-1])[:, 0] - y) ** 2), inputs
+
+    slopes, inputs = jax.grad(error, has_aux=True)([jnp.zeros((len(x), len(bias))) for _, bias in layers])
+    adapted = []
+    for (weight, bias), h, moves in zip(layers, inputs, (-INNER_RATE * slope for slope in slopes), strict=True):
+        is_wide = min(weight.shape) > 1
+        adapted.append(
+            [weight, bias + moves.sum(0), h, moves] if is_wide else [weight + h.T @ moves, bias + moves.sum(0)]
+        )
+    return adapted, context
+
+
 def adapt_maml(layers, context, x, y, shortcut):
+    if shortcut:
+        return adapt_factored(layers, context, x, y)
     grads = jax.grad(mean_error)(layers, context, x, y)
     return jax.tree.map(lambda weight, slope: weight - INNER_RATE * slope, layers, grads), context
 

@@ -7,6 +7,7 @@ import statistics
 import sys
 import tempfile
 import time
+from functools import cache
 from pathlib import Path
 
 from metarepro.jobs.runner import JOB_ENVIRONMENT
@@ -32,33 +33,56 @@ if ARGUMENTS.device == "cpu" and hasattr(os, "sched_setaffinity"):
 import numpy as np
 import shares
 import steps
+import torch
 
-from metarepro.training.hardware import fast_precision, use_device
+from metarepro.training.hardware import use_device
 
-OURS = ["ours, float32", "ours, not compiled"]
-COLUMNS = ["work", "ours", "ours otherwise", "compiling", "peers"]
+OURS = ["float32", "bfloat16"]
+COLUMNS = [
+    "work",
+    "best peer ÷ ours, float32",
+    "the same, bfloat16",
+    "share of peak",
+    "ours (ms)",
+    "peers (ms)",
+    "compiling",
+]
 
 
 def seconds(advance):
-    started = time.perf_counter()
+    # On one core, its own time is the same measure, less whatever else the machine did.
+    clock = time.process_time if ARGUMENTS.device == "cpu" else time.perf_counter
+    started = clock()
     loss = advance()
     assert np.isfinite(loss), "a contender diverged"
-    return time.perf_counter() - started
+    return clock() - started
+
+
+@cache
+def peak():
+    """Operations a second in a large float32 product: the most that torch gets from the device."""
+    side = 1024 if ARGUMENTS.device == "cpu" else 8192
+    x = torch.randn(side, side, device=ARGUMENTS.device)
+    return 2 * side**3 / min(seconds(lambda: (x @ x)[0, 0].item()) for _ in range(10))
 
 
 def race(contenders):
-    """Contenders take turns, so that a slow spell of the machine hits all of them."""
-    contenders = list(contenders)
-    first_calls = [seconds(advance) for _, advance, _ in contenders]
+    """Contenders take turns, so that a slow spell of the machine hits all of them. The first is ours, in float32."""
+    contenders, started = list(contenders), time.perf_counter()
+    seconds(contenders[0][1])
+    first_call = time.perf_counter() - started
+    for _, advance, _ in contenders[1:]:
+        advance()
     rounds = [[seconds(advance) for _, advance, _ in contenders] for _ in range(ARGUMENTS.rounds)]
     medians = [statistics.median(times) for times in zip(*rounds, strict=True)]
     ms = {}
     for (column, _, count), median in zip(contenders, medians, strict=True):
         ms[column] = min(ms.get(column, np.inf), 1000 * median / count)
-    best = ms.pop("ours")
-    otherwise = [f"{column.removeprefix('ours, ')} {shown(ms.pop(column))}" for column in OURS if column in ms]
-    peers = [f"{peer} {shown(value)} ({value / best:.2f}×)" for peer, value in ms.items()]
-    return [f"{shown(best)} ms", *(otherwise or [""]), f"{first_calls[0] - medians[0]:.0f} s", "; ".join(peers)]
+    own = {column: ms.pop(column) for column in OURS if column in ms}
+    ratios = [f"{min(ms.values()) / own[column]:.2f}×" if ms and column in own else "" for column in OURS]
+    share = contenders[0][1].operations() / (own["float32"] / 1000) / peak()
+    peers = "; ".join(f"{peer} {shown(value)}" for peer, value in ms.items())
+    return [*ratios, f"{share:.0%}", " / ".join(map(shown, own.values())), peers, f"{first_call - medians[0]:.0f} s"]
 
 
 def shown(value):
@@ -82,14 +106,15 @@ def main():
         print_header(["work", *shares.KINDS])
         report(steps.rows(), lambda row, scratch: shares.of(next(row(device, scratch))[1]))
         return
-    print("Steps are in milliseconds for each seed or target; in brackets, the peer's time over ours.")
-    print(f"Our wide products are in {fast_precision(device) or 'float32'}.\n")
+    print(f"Times are for one step of one seed or target. The float32 peak is {peak() / 1e9:,.0f} GFLOP/s.\n")
     print_header(COLUMNS)
     report(steps.rows(), lambda row, scratch: race(row(device, scratch)))
     if device.type == "cpu":
         import jobs
 
-        report(jobs.rows(), lambda row, scratch: [row(scratch), "", "", ""])
+        print()
+        print_header(["job", "ours"])
+        report(jobs.rows(), lambda row, scratch: [row(scratch)])
 
 
 if __name__ == "__main__":

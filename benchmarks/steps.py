@@ -22,20 +22,20 @@ from metarepro.training.hardware import fast_precision
 IN_JAX = ("lava", "cavia", "maml")
 
 
-def precisions(device, both):
-    return {"ours": fast_precision(device)} | ({"ours, float32": None} if both else {})
+def precisions(device):
+    return {"float32": None} | ({"bfloat16": torch.bfloat16} if fast_precision(device) else {})
 
 
 def sine(size, device, scratch):
     """JAX runs with and without stacked seeds, and its better time counts."""
     is_papers = size == Sine(size.method)
     steps = 300 if is_papers or device.type == "cuda" else 100
-    for column, precision in precisions(device, is_papers and size.method in IN_JAX).items():
+    for column, precision in precisions(device).items():
         yield column, ours.sine(size, steps, device, precision), steps * size.seeds
     for runs in {1, size.seeds} if size.method in IN_JAX else ():
         few = steps if is_papers or runs == 1 else steps // 5
         yield "JAX", peer_jax.sine(size, few, runs), few * runs
-        if size.method == "lava":
+        if size.method != "cavia":
             yield "JAX with our shortcut", peer_jax.sine(size, few, runs, shortcut=True), few * runs
     if is_papers and device.type == "cpu":
         yield "plain torch", peer_torch.sine(size, 40), 40
@@ -48,7 +48,7 @@ def tasml(width, ways, shots, device, scratch, learner=None):
     bank, support = source.sample(rng, 500, "train"), source.sample(rng, 1, "test")[0, : ways * shots]
     weights, is_papers = rng.dirichlet(np.ones(500)), (width, ways, learner) == (640, 5, None)
     steps = 100 if device.type == "cuda" else int(np.clip(10**8 / (width**2 * ways), 4, 100))
-    for column, precision in precisions(device, is_papers).items():
+    for column, precision in precisions(device).items():
         advance = ours.tasml(setup, optimiser, bank, weights, support, steps, device, precision)
         yield column, advance, steps * ours.targets_at_once(device)
     if learner:
@@ -66,11 +66,10 @@ def tasml(width, ways, shots, device, scratch, learner=None):
 def images(size, device, scratch):
     store = stores.images(scratch / "store", size.side)
     steps = 20 if device.type == "cuda" else 4 if size.side < 40 else 1
-    yield "ours", ours.images(size, store, steps, device, fast_precision(device)), steps
+    for column, precision in precisions(device).items():
+        yield column, ours.images(size, store, steps, device, precision), steps
     if size.method == "maml":
         pictures = np.array(LabelledSet(store).x).reshape(-1, 20, size.side, size.side, 3)
-        if device.type == "cpu":
-            yield "ours, not compiled", ours.images(size, store, steps, device, fast_precision(device), 0), steps
         yield "higher", peer_higher.maml(size, pictures, steps, device), steps
 
 

@@ -10,6 +10,7 @@ from builders import CPU, embedding_store, episodes_setup, needs_compiler, rando
 from torch.utils._pytree import tree_map
 
 from metarepro.networks.losses import SquaredError
+from metarepro.networks.mlp import mlp
 from metarepro.networks.residual import ResidualModel
 from metarepro.progress import Progress
 from metarepro.registry import LEARNERS, ON_EMBEDDINGS
@@ -106,3 +107,15 @@ def test_low_rank_steps_are_gradient_steps(name, steps):
             "first.moves" in learner.adapt(initial_params(learner, 0), tree_map(torch.Tensor.float, tasks.support))
         ) == (component is not plain)
     torch.testing.assert_close(*results)
+
+
+@pytest.mark.parametrize("steps", [1, 3])
+@pytest.mark.parametrize("name", ["maml", "boil"])
+def test_an_mlp_trains_on_factors_with_the_gradient_of_plain_steps(name, steps):
+    model, tasks = mlp(33, 2, width=32, depth=3, context=0, precision=None), random_tasks(inputs=33)
+    learner = LEARNERS[name].build(model=model, loss=SquaredError(), inner_steps=steps)
+    params = tree_map(torch.Tensor.double, initial_params(learner, 0))
+    assert learner.factored(params, tasks.support)["hidden0.weight.moves"].shape == (3, 4 * steps, 32)
+    factored = torch.func.grad(lambda params: learner.outer_loss(params, tasks, None).sum())
+    plain = torch.func.grad(lambda params: learner.query_loss(learner.adapt(params, tasks.support), tasks.query).sum())
+    torch.testing.assert_close(factored(params), plain(params))

@@ -107,12 +107,19 @@ def test_one_support_point_or_identical_ones_stay_finite(name, copies):
     assert predictions(learner, params, tasks.support, query.x).isfinite().all()
 
 
-@given(size=st.integers(1, 7), columns=st.integers(1, 3), seed=st.integers(0, 100))
+@given(size=st.integers(1, 20), columns=st.integers(1, 3), seed=st.integers(0, 100))
 def test_solve_agrees_with_lapack(size, columns, seed):
     generator = torch.Generator().manual_seed(seed)
     root, right = (torch.randn(3, size, n, generator=generator, dtype=torch.float64) for n in (size, columns))
     matrix = root @ root.mT + 0.1 * torch.eye(size)
     assert_close(solve(matrix, right), torch.linalg.solve(matrix, right))
+
+
+def test_solve_has_its_first_and_second_derivatives():
+    generator = torch.Generator().manual_seed(0)
+    inputs = [torch.randn(2, 17, n, generator=generator, dtype=torch.float64, requires_grad=True) for n in (17, 2)]
+    for check in (torch.autograd.gradcheck, torch.autograd.gradgradcheck):
+        assert check(lambda root, right: solve(root @ root.mT + torch.eye(17), right), inputs, fast_mode=True)
 
 
 def test_a_singular_system_spoils_only_its_own_task():

@@ -15,6 +15,7 @@ from metarepro.tensors import Params
 
 # Narrower products gain nothing from bfloat16, and they carry the inputs and the predictions.
 WIDE = 32
+SEEN = "seen"
 
 
 class Layer(Protocol):
@@ -45,6 +46,23 @@ def uniform(rows: int, columns: int, bound: float, generator: Generator) -> Tens
 
 def lowered(tensor: Tensor, precision: torch.dtype | None) -> Tensor:
     return tensor if precision is None else tensor.to(precision)
+
+
+def times(params: Params, name: str, x: Tensor, precision: torch.dtype | None) -> Tensor:
+    """x W. A task's own change to W may be given as factors, inputsᵀ moves.
+
+    With a probe, which is added to the product, x is noted under SEEN.
+    """
+    weight = lowered(params[name], precision)
+    x = x.to(weight.dtype)
+    y = x @ weight
+    if f"{name}.moves" in params:
+        inputs, moves = (lowered(params[f"{name}.{factor}"], precision) for factor in ("inputs", "moves"))
+        y = y + (x @ inputs.mT) @ moves
+    if f"{name}.probe" in params:
+        params[SEEN][name] = x  # type: ignore[index]
+        y = y + params[f"{name}.probe"]
+    return y
 
 
 def relu(x: Tensor) -> Tensor:
@@ -81,10 +99,9 @@ class Dense:
         return params
 
     def __call__(self, params: Params, x: Tensor) -> Tensor:
-        weight, bias = params[f"{self.name}.weight"], params[f"{self.name}.bias"]
+        bias = params[f"{self.name}.bias"]
         if self.context:
             bias = bias + params["context"] @ params[f"{self.name}.context_weight"]
-        if min(self.inputs, self.outputs) >= WIDE:
-            x, weight = lowered(x, self.precision), lowered(weight, self.precision)
-        y = x.to(weight.dtype) @ weight + bias
+        precision = self.precision if min(self.inputs, self.outputs) >= WIDE else None
+        y = times(params, f"{self.name}.weight", x, precision) + bias
         return (torch.nn.functional.silu if self.smooth else relu)(y) if self.relu else y

@@ -4,7 +4,7 @@ from functools import partial
 
 import torch
 
-from metarepro.networks.layers import Dense
+from metarepro.networks.layers import WIDE, Dense
 from metarepro.networks.model import Model
 
 # He's start, for networks with a context. With torch's smaller one the context barely reaches the output, and
@@ -34,4 +34,6 @@ def mlp(
     body += [hidden(f"hidden{index}", width, width, gain=gain) for index in range(1, depth)]
     if signed_features:
         body.append(Dense("features", width, width, relu=False, precision=precision))
-    return Model([*body, Dense("head", width if depth else inputs, outputs, relu=False)], inputs, precision)
+    model = Model([*body, Dense("head", width if depth else inputs, outputs, relu=False)], inputs, precision)
+    model.factorable = [f"{layer.name}.weight" for layer in body if min(layer.inputs, layer.outputs) >= WIDE]
+    return model

@@ -39,6 +39,9 @@ def parts_of(names: Iterable[str]) -> dict[str, list[str]]:
 
 
 class Model:
+    # The wide weights, to which a task's change may be given as factors.
+    factorable: Sequence[str] = ()
+
     def __init__(self, layers: Sequence[Layer], inputs: int, precision: torch.dtype | None) -> None:
         """`precision` is the type of the wide products; None leaves them in the parameters' type."""
         self.layers, self.inputs, self.precision = layers, inputs, precision

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import torch
 from torch import Generator, Tensor
 
-from metarepro.networks.layers import Dense, lowered, relu, uniform
+from metarepro.networks.layers import Dense, lowered, relu, times, uniform
 from metarepro.networks.model import Model
 from metarepro.tensors import Params
 
@@ -24,26 +24,19 @@ class Residual:
             params["context"] = torch.zeros(1, self.context)
         return params
 
-    def times(self, params: Params, name: str, x: Tensor) -> Tensor:
-        """x W. A task's own change to W may be given as factors, inputsᵀ moves; a probe is added to the product."""
-        x = lowered(x, self.precision)
-        y = x @ lowered(params[name], self.precision)
-        if f"{name}.moves" in params:
-            inputs, moves = (lowered(params[f"{name}.{factor}"], self.precision) for factor in ("inputs", "moves"))
-            y = y + (x @ inputs.mT) @ moves
-        return y + params[f"{name}.probe"] if f"{name}.probe" in params else y
-
     def hidden(self, params: Params, x: Tensor) -> Tensor:
-        inner = self.times(params, "first", x)
+        inner = times(params, "first", x, self.precision)
         if self.context:
             inner = lowered(inner + params["context"] @ params["context_weight"], self.precision)
         return relu(inner)
 
     def __call__(self, params: Params, x: Tensor) -> Tensor:
-        return x.to(params["second"].dtype) + self.times(params, "second", self.hidden(params, x))
+        return x.to(params["second"].dtype) + times(params, "second", self.hidden(params, x), self.precision)
 
 
 class ResidualModel(Model):
+    factorable = ("first", "second")
+
     def __init__(self, inputs: int, outputs: int, *, context: int, precision: torch.dtype | None) -> None:
         self.block = Residual(inputs, context, precision)
         super().__init__([self.block, Dense("head", inputs, outputs, relu=False)], inputs, precision)

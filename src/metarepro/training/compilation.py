@@ -16,6 +16,8 @@ aten = torch.ops.aten
 
 # A float32 product with a side this short is faster as a broadcast sum, which fuses with its neighbours.
 THIN = 4
+# MKL takes up to four times as long for a result with fewer columns than this as for its transpose.
+NARROW = 16
 # Up to this many multiplications, a CPU finishes in float32 before its bfloat16 library has started.
 SMALL = 2**19
 # On a CPU, the code generated for these is four times slower than torch's own.
@@ -26,8 +28,11 @@ WARM_UP_STEPS = 2
 def cheaper_product(left: Tensor, right: Tensor) -> Any:
     if left.dtype == torch.bfloat16 and left.is_cpu and left.numel() * right.shape[-1] <= SMALL:
         return (left.float() @ right.float()).bfloat16()
-    if left.dtype != torch.float32 or min(*left.shape[-2:], right.shape[-1]) > THIN:
+    if left.dtype != torch.float32:
         return NotImplemented
+    if min(*left.shape[-2:], right.shape[-1]) > THIN:
+        is_narrow = left.is_cpu and right.shape[-1] < NARROW <= left.shape[-2]
+        return (right.mT @ left.mT).mT.contiguous() if is_narrow else NotImplemented
     if right.shape[-1] > THIN:
         return (left.unsqueeze(-1) * right.unsqueeze(-3)).sum(-2)
     return (left.unsqueeze(-2) * right.mT.unsqueeze(-3)).sum(-1)
