@@ -166,7 +166,7 @@ def test_folds_are_the_default_where_under_20_tasks_would_test(tasks, keys, want
 
 def test_tasks_that_are_left_out_do_not_count_towards_one_split():
     frame = panel(100, 5)
-    frame.loc[:13, "price"] = np.nan
+    frame.loc[:13, "sales"] = np.nan
     assert folds(saved(frame)) == 1 and folds(saved(frame, small_tasks="drop")) == 5
 
 

@@ -15,6 +15,7 @@ from typing import Any
 from metarepro.component import stable_name
 from metarepro.data.catalogue import built_in_sets
 from metarepro.plugins import part_attribute
+from metarepro.runs.data import Download
 from metarepro.runs.tasml import tagged
 from metarepro.store import code
 from metarepro.store.identity import digest
@@ -188,7 +189,7 @@ def download_keys() -> dict[str, str]:
     for file in (file for definition, _ in built_in_sets().values() for file in definition.downloads):
         stage, settings = "download_folder" if file.is_folder else "download", file._asdict()
         old = {"stage": stage, "settings": {key: settings[key] for key in ("url", "sha256", "holds")}, "code": no_code}
-        keys[f"{stage}-{digest(old)[:12]}"] = settings_key("download", canonical(settings))
+        keys[f"{stage}-{digest(old)[:12]}"] = Download(**settings).settings_key
     return keys
 
 
