@@ -12,7 +12,7 @@ from metarepro.networks.convolution import convolve
 from metarepro.networks.losses import CrossEntropy
 from metarepro.progress import Progress
 from metarepro.randomness import stream
-from metarepro.registry import LEARNERS
+from metarepro.registry import CLASS_CONTEXT_OPTIONS, LEARNERS
 from metarepro.tensors import Points, Tasks
 from metarepro.training.evaluation import task_scores
 from metarepro.training.loop import STEPS_WORTH_COMPILING, Trainer
@@ -152,6 +152,32 @@ def test_the_convolutions_first_and_second_derivatives_match_finite_differences(
     inputs = [torch.randn(shape, generator=generator, dtype=torch.float64, requires_grad=True) for shape in shapes]
     assert torch.autograd.gradcheck(convolve, inputs, fast_mode=True)
     assert torch.autograd.gradgradcheck(convolve, inputs, fast_mode=True)
+
+
+def with_class_context(store, name, width=4, **network):
+    setup = images_setup(store, name, context=3 * width, **network | CLASS_CONTEXT_OPTIONS.get(name, {}))
+    return setup | {"model": setup["model"].with_options(by_class=True)}
+
+
+@pytest.mark.parametrize("name", CLASS_CONTEXT_OPTIONS)
+def test_a_context_in_the_head_classifies_before_any_training_and_can_be_trained(store, name):
+    setup = with_class_context(store, name, width=32, filters=32)
+    trainer = Trainer(*assemble(setup, CPU, torch.bfloat16), Adam(1e-3), [1], CPU, 1)
+    ((_, state),) = trainer.train([trainee(trainer, 0)], 1, (), Progress("test", 1))
+    learner, source = assemble(setup, CPU)
+    params = {key: value[0] for key, value in state.params.items()}
+    assert task_scores(learner, params, source, source.sample(stream(0), 30, "test"), CPU).mean() > 70
+
+
+def test_lava_takes_its_damping_and_rate_as_tensors_under_vmap(store):
+    learner, params, tasks = problem(store, "lava")
+
+    def loss(damping, rate):
+        learner.inner.damping, learner.inner.inner_rate = damping, rate
+        return learner.outer_loss(params, tasks, None)
+
+    stacked = torch.func.vmap(loss)(*torch.tensor([[0.01, 1], [0.1, 3]], dtype=torch.float64))
+    assert_close(stacked, torch.stack([loss(0.01, 0.1), loss(1.0, 3.0)]))
 
 
 @pytest.mark.parametrize("name", ["maml", "lava"])

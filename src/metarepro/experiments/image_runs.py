@@ -9,7 +9,7 @@ from metarepro.component import Component
 from metarepro.errors import InputError
 from metarepro.experiments.cells import Scores
 from metarepro.experiments.study import Study
-from metarepro.registry import CONV4, IMAGE_OPTIONS, OMNIGLOT_OPTIONS, with_loss
+from metarepro.registry import CLASS_CONTEXT_OPTIONS, CONV4, IMAGE_OPTIONS, OMNIGLOT_OPTIONS, with_loss
 from metarepro.runs.lava import ScoreImages
 from metarepro.runs.setup import Setup
 from metarepro.runs.training import MetaTrain
@@ -29,15 +29,20 @@ class TrainedOnImages:
         self.grid, self.data = self.study.config.lava_images, self.study.data[self.dataset]
         grid = self.grid
         self.ways = grid.ways or self.study.config.tasml.ways
-        turn = self.data.definition and self.data.definition.turn
-        defaults = IMAGE_OPTIONS | (OMNIGLOT_OPTIONS if self.data.built_in == "omniglot" else {})
+        trained_on = self.data.trained_on
+        turn = trained_on.definition and trained_on.definition.turn
         learner = self.study.names.image_learners[self.method]
+        self.class_context = grid.class_context if learner.options.get("part") == "context" else None
+        defaults = IMAGE_OPTIONS | (OMNIGLOT_OPTIONS if trained_on.built_in == "omniglot" else {})
+        defaults |= CLASS_CONTEXT_OPTIONS if self.class_context else {}
         unchanged = {
             k: v for k, v in defaults.get(self.method, {}).items() if k not in grid.options.get(self.method, {})
         }
         self.learner, loss = with_loss(learner.with_options(**unchanged), "cross_entropy")
         episodes = {"store": self.data.prepared, "ways": self.ways, "shots": self.shots, "queries": grid.queries}
         network = {"filters": grid.filters, "context": grid.context, "query_statistics": grid.query_statistics}
+        if self.class_context:
+            network |= {"context": self.ways * self.class_context, "by_class": True}
         own = self.study.names.networks.get(grid.network)
         self.setup: Setup = {
             "source": Component("metarepro.data.tasks.episodes", "TurnedEpisodes" if turn else "Episodes", episodes),
@@ -76,6 +81,8 @@ class TrainedOnImages:
             notes.append("Transductive: batch norm uses the queries' own statistics, so they affect each other.")
         if "inner_steps" in options:
             notes.append(f"Inner steps × rate: {options['inner_steps']} × {options['inner_rate']:g}.")
+        if self.class_context:
+            notes.append(f"The context is in the head, {self.class_context} numbers a class, where the paper has FiLM.")
         if grid.method_steps:
             notes.append(f"{self.steps:,} steps.")
         return [*notes, f"{self.ways}-way. A step is {grid.batch} tasks with {grid.queries} queries a class."]
@@ -86,4 +93,5 @@ def trained_on_images(study: Study) -> Iterator[TrainedOnImages]:
     if "lava_head" in grid.methods:
         raise InputError("lava_images.methods: 'lava_head' is for squared error only. Use 'lava' or 'anil'.")
     for dataset, shots, method in product(study.image_datasets, grid.shots, grid.methods):
-        yield TrainedOnImages(study, dataset, method, shots)
+        if study.data[dataset].trains:
+            yield TrainedOnImages(study, dataset, method, shots)

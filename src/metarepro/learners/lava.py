@@ -17,7 +17,7 @@ from metarepro.tensors import Params, Points
 
 @dataclass(kw_only=True)
 class Lava(GradientSteps):
-    damping: float
+    damping: float | Tensor
 
     def adapt(self, params: Params, support: Points) -> Params:
         return params | {"context": self.on_context, "head": self.on_head}[self.part](params, support)

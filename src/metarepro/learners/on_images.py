@@ -32,9 +32,12 @@ class OnImages(Learner):
         query_statistics: bool,
         precision: torch.dtype | None,
         network: Component | None = None,
+        by_class: bool = False,
     ) -> None:
-        own = network and own_layers(network, inputs[0], outputs, context)
-        layers, sizes = zip(*own or conv4_layers(inputs[0], outputs, filters, context, precision), strict=True)
+        own = network and own_layers(network, inputs[0], outputs, context, by_class)
+        layers, sizes = zip(
+            *own or conv4_layers(inputs[0], outputs, filters, context, precision, by_class), strict=True
+        )
         adapted = set(Model(layers, sizes[0], precision).parts[part]) or {"head.weight"}
         cut = next(index for index, layer in enumerate(layers) if adapted & layer.init(Generator()).keys())
         self.trunk, self.query_statistics = list(layers[:cut]), query_statistics

@@ -1,4 +1,4 @@
-"""Conv-4 (Vinyals et al. 2016), with CAVIA's FiLM context after the third block.
+"""Conv-4 (Vinyals et al. 2016), with a context in its head, or else CAVIA's FiLM context after the third block.
 
 Images are flat between layers, (tasks, points, height × width × channels), like any other features.
 """
@@ -9,6 +9,7 @@ import torch
 from torch import Generator, Tensor
 from torch.nn import functional
 
+from metarepro.networks.class_context import ClassContextHead
 from metarepro.networks.convolution import convolve
 from metarepro.networks.layers import Dense, Layer, Normalising, lowered, relu, uniform
 from metarepro.networks.model import Model
@@ -95,15 +96,18 @@ class NormalisedModel(Model):
 
 
 def conv4_layers(
-    side: int, outputs: int, filters: int, context: int, precision: torch.dtype | None
+    side: int, outputs: int, filters: int, context: int, precision: torch.dtype | None, by_class: bool = False
 ) -> list[tuple[Layer, int]]:
     """Each layer, with the size of its input."""
     layers: list[tuple[Layer, int]] = []
     channels = 3
     for number in range(1, BLOCKS + 1):
-        has_film = bool(context) and number == BLOCKS_BEFORE_FILM
+        has_film = bool(context) and not by_class and number == BLOCKS_BEFORE_FILM
         layers.append((Block(f"block{number}", side, channels, filters, not has_film, precision), side**2 * channels))
         side, channels = max(side // 2, 1), filters
         if has_film:
             layers.append((Film(filters, context), side**2 * channels))
-    return [*layers, (Dense("head", side**2 * filters, outputs, relu=False, gain=GAIN), side**2 * filters)]
+    features = side**2 * filters
+    if context and by_class:
+        return [*layers, (ClassContextHead(features, outputs, context), features)]
+    return [*layers, (Dense("head", features, outputs, relu=False, gain=GAIN), features)]

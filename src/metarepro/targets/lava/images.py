@@ -43,7 +43,9 @@ def cells(study: Study) -> Iterator[Cell]:
         if trained.data.built_in == "mini_imagenet" and trained.ways == 5:
             cell.paper = MINI_IMAGENET.get(trained.method, {}).get(trained.shots)
         as_run = trained.grid.model_copy(update={"steps": trained.steps})
-        cell.departures += departures(as_run, PAPER_SETTINGS)
+        cell.departures += departures(
+            as_run, PAPER_SETTINGS | ({"class_context": None} if trained.class_context else {})
+        )
         cell.departures.append("Ours: the paper gives no inner steps, rates or batch-norm rule.")
         yield cell
 
