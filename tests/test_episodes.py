@@ -56,7 +56,9 @@ def test_streams_differ_in_every_part_of_their_key():
 
 def test_too_few_classes_and_small_classes_are_named_in_one_message(store):
     with pytest.raises(InputError, match=r"val split has 6 classes.*needs 7.*needs 25 examples.*'class0'"):
-        episodes(store, ways=7, shots=10, queries=15)
+        labelled.LabelledSet(store).require_episodes(7, 25)
+    with pytest.raises(InputError, match="val split has 6 classes, and a task needs 7"):
+        episodes(store, ways=7).sample(np.random.default_rng(0), 1, "val")
 
 
 def test_a_zero_embedding_is_refused():

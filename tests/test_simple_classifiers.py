@@ -64,7 +64,7 @@ def test_they_are_there_by_default_tuned_on_validation_and_ahead_where_centring_
     assert table["mean"]["centroid"] > table["mean"]["raw"]
     assert "validation classes: penalty" in table["note"]["logistic"] and "classes: rate" in table["note"]["protonet"]
     assert table["trials"]["protonet"] == table["trials"]["tasml_tuned"] == 2
-    assert table["budget"].isna().to_dict() == {name: name in ("raw", "centroid", "logistic") for name in table.index}
+    assert table.index[table["budget"].isna()].tolist() == ["raw", "centroid", "logistic", "plda"]
     assert table["budget"].nunique() == 1
 
 

@@ -7,12 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from metarepro.component import Component
-from metarepro.config.names import Names
+from metarepro.config.names import Names, require
 from metarepro.config.schema import Config
 from metarepro.data.catalogue import built_in_sets, own_kinds
 from metarepro.data.definition import BuiltIn, Dataset, Kind, Needs
 from metarepro.data.kinds.table import Entry as Table
 from metarepro.data.readers.table_rows import Layout
+from metarepro.data.stores.labelled import Ways
+from metarepro.errors import InputError
 from metarepro.experiments.task_counts import row_count, task_count
 from metarepro.registry import TaskFamily, family
 from metarepro.runs.data import CheckClasses, Download, Prepare, Simulate
@@ -30,6 +32,9 @@ TASKS_FOR_ONE_SPLIT = 98
 DEFAULT_FOLDS = 5
 # By a table's least number of rows. A small one is learned by heart within a few hundred steps.
 STEP_FACTORS = {0: 1, 10_000: 4, 100_000: 8}
+# As `train_on`, it leaves the one method that needs no training classes.
+NOTHING = "nothing"
+OTHER_DOMAIN = Component("metarepro.data.stores.other_domain", "prepare", name="other_domain")
 
 
 def file_name(name: str) -> str:
@@ -54,6 +59,30 @@ class Data:
         # Thousands of runs read them, and a key is computed once for each object.
         self.embeddings = cache(self.embedded)
         self.is_measured = self.store in ("table", "windows", "pool")
+        self.trains = getattr(self.own, "train_on", None) != NOTHING or NOTHING in config.datasets
+        # The data set whose classes train and validate.
+        self.trained_on = self.other_domain(self.own) if self.own and self.own.train_on else self
+
+    def other_domain(self, own: Kind) -> "Data":
+        key = f"datasets.{self.name}.train_on"
+        if self.name not in self.names.classification:
+            raise InputError(f"{key}: only images and embeddings can be tested after training on another data set.")
+        if own.split:
+            raise InputError(f"{key}: remove `split`, since every class tests.")
+        if not self.trains:
+            return self
+        if getattr(own, "image_size", None):
+            raise InputError(f"{key}: remove `image_size`, since the images take that of {own.train_on}.")
+        alike = [
+            name
+            for name in self.names.classification
+            if (name in self.names.images) == (self.name in self.names.images)
+            and not getattr(self.config.datasets.get(name), "train_on", None)
+        ]
+        if own.train_on in self.names.classification and own.train_on not in alike:
+            raise InputError(f"{key}: '{own.train_on}' must hold {self.store} too, and have no `train_on` of its own.")
+        require(key, [str(own.train_on)], [*alike, NOTHING])
+        return Data(str(own.train_on), self.config, self.names, self.identify)
 
     def sources(self) -> list[Run | DataFile]:
         if self.entry.path:
@@ -65,6 +94,17 @@ class Data:
             files = [files[0]._replace(url=url, sha256=None)]
         return [Download(**file._asdict(), dataset=self.name) for file in files]
 
+    def ways(self) -> Ways:
+        """The classes that TASML's tasks need, in the splits that are used."""
+        tasml, datasets = self.config.tasml, self.config.datasets
+        needed = {"train": tasml.ways, "val": tasml.ways, "test": tasml.test_ways or tasml.ways}
+        if not self.trains:
+            return {"test": needed["test"]}
+        is_trained_on = any(getattr(entry, "train_on", None) == self.name for entry in datasets.values())
+        if is_trained_on and self.name not in (datasets if tasml.datasets is None else tasml.datasets):
+            needed["test"] = 0
+        return tasml.ways if set(needed.values()) == {tasml.ways} else needed
+
     @cached_property
     def needs(self) -> Needs:
         config, tasml = self.config, self.config.tasml
@@ -75,7 +115,7 @@ class Data:
         largest = LARGEST_IMAGE.get(
             config.features.backbone, LARGEST_PRETRAINED_IMAGE if is_pretrained else LARGEST_OWN_IMAGE
         )
-        return Needs(self.name, tasml.ways, max(tasml.shots) + tasml.queries, shots, largest)
+        return Needs(self.name, self.ways(), max(tasml.shots) + tasml.queries, shots, largest)
 
     @cached_property
     def folds(self) -> int | None:
@@ -105,13 +145,26 @@ class Data:
             settings |= {"folds": self.folds} if self.table else {}
             side = settings.get("size") or self.needs.largest_image if self.store == "images" else 0
             reader = own_kinds()[own.kind][1].with_options(**settings)
+            reader = reader.with_options(split_seed=None) if own.train_on else reader
+            if self.trained_on is not self:
+                return self.after_other_domain(own, reader)
             return Prepare(reader=reader, checks=own.checks(self.needs), dataset=self.label, memory=2000, side=side)
         definition, reader = built_in_sets()[self.name]
         settings |= {"split_seed": self.config.split_seed} if definition.is_split_at_random else {}
         reader = reader.with_options(**settings, **definition.settings)
         return Prepare(reader=reader, dataset=self.label, memory=definition.memory_mb, side=definition.side)
 
-    def checked_classes(self, ways: int, rows: int) -> CheckClasses:
+    def after_other_domain(self, own: Kind, reader: Component) -> Prepare:
+        tasml, known = self.config.tasml, self.trained_on.prepared
+        return Prepare(
+            reader=OTHER_DOMAIN.with_options(reader=reader, train_on=known),
+            checks=own.checks(self.needs._replace(ways={"test": tasml.test_ways or tasml.ways})),
+            dataset=self.label,
+            memory=max(2000, known.memory),
+            side=known.side,
+        )
+
+    def checked_classes(self, ways: Ways, rows: int) -> CheckClasses:
         """To finish before anything trains on its images."""
         return CheckClasses(store=self.prepared, ways=ways, rows=rows, dataset=self.name, source=self.entry.path)
 
@@ -130,7 +183,7 @@ class Data:
         features, checked = self.config.features, self.checked_classes(self.needs.ways, self.needs.rows)
         place: dict[str, Any] = {"dataset": self.label, "device": self.config.device, "after": (checked,)}
         if self.hub_backbone:
-            size = getattr(self.own, "image_size", None)
+            size = getattr(self.trained_on.own, "image_size", None)
             return HubFeatures(images=self.prepared, backbone=self.hub_backbone, size=size, **place)
         place["network"] = self.names.networks.get(features.backbone)
         place["width"] = features.width if features.backbone == "small" else None
@@ -139,10 +192,12 @@ class Data:
             return TrainBackbone(
                 images=self.prepared, weights=self.identify(features.weights, False), **untrained, **place
             )
+        if not self.trains:
+            raise InputError(f"datasets.{self.name}: `train_on: {NOTHING}` needs a pretrained `features.backbone`.")
         return TrainBackbone(
             images=self.prepared,
             epochs=features.epochs,
-            flip=getattr(self.own or self.definition, "flip", False),
+            flip=getattr(self.trained_on.own or self.trained_on.definition, "flip", False),
             train_on_validation=features.train_on_validation,
             seed=seed,
             **place,
@@ -166,6 +221,11 @@ class Data:
 
     @property
     def origin_notes(self) -> list[str | Run]:
+        if self.trained_on is not self:
+            where = f"Trained and tuned on {self.trained_on.name}, and tested on every class of {self.name}."
+            return [where, self.prepared, *self.trained_on.origin_notes]
+        if not self.trains:
+            return ["Every class tests and none trains, so `raw` is the only method.", self.prepared]
         if self.own:
             return [self.prepared]
         return [self.definition.note] if self.definition and self.definition.note else []

@@ -9,7 +9,7 @@ from typing import Any
 from metarepro.config.schema import Kernel, TasmlGrid
 from metarepro.experiments.cells import Budget, Cell, Episodes, Published, Scores, departures, overridden
 from metarepro.experiments.study import Study
-from metarepro.experiments.tasml_runs import Chain, RegressionChain
+from metarepro.experiments.tasml_runs import WITH_HEAD, Chain, RegressionChain
 from metarepro.registry import CENTROID, PROTONET
 from metarepro.runs.tasml import Adapt, AdaptChosen
 
@@ -46,7 +46,11 @@ def chains(study: Study, grid: TasmlGrid) -> Iterator[Chain]:
     tasml = overridden(tasml, TasmlGrid(shots=grid.shots, steps=grid.steps))
     for dataset, shots in product(datasets_of(study, grid), tasml.shots):
         if dataset in study.names.classification:
-            yield Chain(study, tasml, dataset, shots, seed=0)
+            chain = Chain(study, tasml, dataset, shots, seed=0)
+            if chain.data.trains:
+                yield chain
+            elif grid is study.config.section("tasml_accuracy") and "raw" in tasml.methods:
+                yield chain.varied(methods=["raw"], learners=[], centre=False, seeds=1)
 
 
 def over_seeds(chain: Chain, method: str, split: str = "test") -> list[Scores]:
@@ -57,7 +61,7 @@ def over_seeds(chain: Chain, method: str, split: str = "test") -> list[Scores]:
 
 
 def budget(chain: Chain, method: str) -> Budget | None:
-    if method in FITTED:
+    if method in FITTED or (chain.is_plda and method == "ls"):
         return None
     trials = len(chain.trials(method.removesuffix("_tuned"), "val")) if method in TUNED else 1
     return Budget(chain.training_tasks(), trials)
@@ -68,7 +72,7 @@ def resolved(chain: Chain, name: str) -> tuple[Chain, str]:
     learners = chain.study.names.learners
     if name in METHODS and not (name in SIMPLE and learners.get(name, PROTONET) != PROTONET):
         return chain, name
-    if name in learners:
+    if name in chain.study.names.tasml_learners:
         return replace(chain, learner=name), "ls"
     return replace(chain, learner=name.removeprefix("tasml_")), "tasml"
 
@@ -84,21 +88,24 @@ def methods_of(chain: Chain) -> list[str]:
 
 def cell(chain: Chain, method: str, baseline: Chain | None = None, **swept: Any) -> Cell:
     """The gain is over the unconditional learner of `baseline`, which defaults to the chain's own."""
+    test_ways = chain.target_ways("test")
     result = Cell(
         {"dataset": chain.dataset, "method": name_of(chain, method), "shots": chain.shots, **swept},
         partial(over_seeds, chain, method),
         chain.steps,
         "seeds" if chain.tasml.seeds > 1 and not chain.data.table else "tasks",
         budget(chain, method),
-        None if isinstance(chain, RegressionChain) else Episodes(chain.data.prepared, chain.tasml.ways),
+        None if isinstance(chain, RegressionChain) else Episodes(chain.data.prepared, test_ways or chain.tasml.ways),
         notes=list(chain.data.notes),
         departures=departures(chain.tasml, PAPER_SETTINGS),
     )
-    if method != "ls" or baseline:
+    if chain.data.trains and (method != "ls" or baseline):
         result.gains["gain"] = ((baseline or chain).learner or "ls", over_seeds(baseline or chain, "ls"))
     if method == "tasml_tuned":
         result.gains["tuned_gain"] = ("ls_tuned", over_seeds(chain, "ls_tuned"))
-    if chain.learner and not isinstance(chain, RegressionChain):
+    if test_ways:
+        result.notes.append(f"Trained and tuned on {chain.tasml.ways}-way tasks, and tested on {test_ways}-way ones.")
+    if chain.learner and not (chain.has_metric or isinstance(chain, RegressionChain)):
         result.notes.append(
             f"{chain.learner} is trained by {chain.setup['loss'].name.replace('_', ' ')}: its option `loss`."
         )
@@ -109,8 +116,8 @@ def cell(chain: Chain, method: str, baseline: Chain | None = None, **swept: Any)
 
 def published(study: Study, result: Cell, table: dict[str, dict[Any, Published]], key: Any) -> Published | None:
     """TASML's tables are all 5-way, and by built-in data set."""
-    built_in = study.data[result.labels["dataset"]].built_in or ""
-    return table.get(built_in, {}).get(key) if study.config.tasml.ways == 5 else None
+    built_in, tasml = study.data[result.labels["dataset"]].built_in or "", study.config.tasml
+    return table.get(built_in, {}).get(key) if tasml.ways == 5 == (tasml.test_ways or 5) else None
 
 
 def around(chain: Chain, learners: list[str]) -> Iterator[Cell]:
@@ -121,7 +128,8 @@ def around(chain: Chain, learners: list[str]) -> Iterator[Cell]:
 def with_learners(study: Study) -> Iterator[tuple[Chain, list[str]]]:
     grid, tasml = study.config.section("tasml_learners"), study.config.tasml
     for chain in chains(study, grid):
-        yield chain, grid.learners + tasml.learners
+        testable = [name for name in grid.learners if not (name in WITH_HEAD and chain.target_ways("test"))]
+        yield chain, testable + tasml.learners
     on_pairs = overridden(tasml, TasmlGrid(steps=grid.steps)).model_copy(
         update={
             "kernel": Kernel(name="gaussian", parameter="median"),

@@ -6,11 +6,22 @@ from typing import Any, Self
 
 from metarepro.component import Component
 from metarepro.config.schema import Tasml
+from metarepro.errors import InputError
 from metarepro.experiments.cells import overridden
 from metarepro.experiments.datasets import Data
 from metarepro.experiments.regression_runs import RATE_FACTORS, STACK, Trained
 from metarepro.experiments.study import Study
-from metarepro.registry import LEARNERS, LOGISTIC, MLP, ON_EMBEDDINGS, PROTONET, RESIDUAL, SQUARED_ERROR, with_loss
+from metarepro.registry import (
+    LEARNERS,
+    LOGISTIC,
+    MLP,
+    ON_EMBEDDINGS,
+    PROTONET,
+    RESIDUAL,
+    SQUARED_ERROR,
+    WITH_METRIC,
+    with_loss,
+)
 from metarepro.runs.features import Centre
 from metarepro.runs.setup import Optimiser, Setup
 from metarepro.runs.tasml import (
@@ -20,6 +31,7 @@ from metarepro.runs.tasml import (
     Choose,
     Conditioning,
     DrawBank,
+    FitMetric,
     Objective,
     TaskWeights,
     tagged,
@@ -27,6 +39,9 @@ from metarepro.runs.tasml import (
 from metarepro.runs.training import Pretrain, Training
 
 PENALTIES = (0.001, 0.01, 0.1, 1.0, 10.0)
+LINEAR = MLP.with_options(width=0, depth=0)
+# These learn a head for the training tasks' number of classes.
+WITH_HEAD = LEARNERS.keys() - {"ridge"}
 
 
 @dataclass(frozen=True)
@@ -66,6 +81,27 @@ class Chain:
         built_in = self.data.built_in or ""
         return min(self.tasml.steps, self.tasml.step_limits.get(built_in, {}).get(self.shots, self.tasml.steps))
 
+    @property
+    def has_metric(self) -> bool:
+        """A plugin may have taken the name."""
+        return self.study.names.tasml_learners.get(self.learner or "") in WITH_METRIC.values()
+
+    @property
+    def is_plda(self) -> bool:
+        return self.has_metric and self.learner == "plda"
+
+    def target_ways(self, split: str) -> int | None:
+        """None where targets are like the training tasks, as those for validation always are."""
+        ways = self.tasml.test_ways
+        if split != "test" or ways in (None, self.tasml.ways) or isinstance(self, RegressionChain):
+            return None
+        if self.learner in WITH_HEAD:
+            raise InputError(
+                f"tasml.test_ways: {self.learner} learns a head for {self.tasml.ways} classes, so it cannot be tested "
+                f"on {ways}. Leave it out, or set `tasml.ways` instead."
+            )
+        return ways
+
     def episodes(self, centre: bool) -> Component:
         store = self.data.embeddings(self.seed)
         settings = {"ways": self.tasml.ways, "shots": self.shots, "queries": self.tasml.queries}
@@ -81,8 +117,8 @@ class Chain:
             learner, loss = with_loss(self.study.names.tasml_learners[self.learner], default)
             learner = ON_EMBEDDINGS.get(self.learner, learner).with_options(**learner.options)
         return {
-            "source": self.episodes(self.tasml.centre or learner.name == PROTONET.name),
-            "model": RESIDUAL.with_options(context=100),
+            "source": self.episodes(self.tasml.centre or self.has_metric or learner.name == PROTONET.name),
+            "model": LINEAR if self.is_plda else RESIDUAL.with_options(context=100),
             "learner": learner,
             "loss": self.loss or loss,
         }
@@ -92,14 +128,29 @@ class Chain:
 
     @cached_property
     def pretrained(self) -> Training:
+        if self.has_metric:
+            protonet = self.setup | {"learner": with_loss(PROTONET, "cross_entropy")[0]}
+            return FitMetric(
+                beside=None if self.is_plda else self.pretraining(protonet, replace(self, learner="protonet")),
+                setup=self.setup,
+                optimiser={"rate": 0},
+                batch=0,
+                steps=0,
+                validation={"every": 1, "tasks": self.tasml.validation_tasks},
+                covers=(self.seed,),
+                dataset=self.data.label,
+            )
+        return self.pretraining(self.setup, self)
+
+    def pretraining(self, setup: Setup, named_as: Self) -> Pretrain:
         return Pretrain(
-            setup=self.setup,
+            setup=setup,
             optimiser=self.optimiser(self.tasml.pretrain_rate),
             batch=self.tasml.batch,
             steps=self.tasml.pretrain_steps,
             validation={"every": self.tasml.validate_every, "tasks": self.tasml.validation_tasks},
             covers=(self.seed,),
-            **replace(self, selection="paper").place("" if self.learner else "ls"),
+            **replace(named_as, selection="paper").place("" if self.learner else "ls"),
         )
 
     def bank_source(self) -> Component:
@@ -125,6 +176,7 @@ class Chain:
             kernel=kernel.name if kernel else None,
             parameter=kernel.parameter if kernel and kernel.parameter != "median" else None,
             penalty=self.tasml.kernel_penalty if kernel else None,
+            target_ways=self.target_ways(split),
             covers=tagged(split, self.targets(split)),
             dataset=self.data.label,
         )
@@ -138,8 +190,7 @@ class Chain:
 
     def fitted(self, learner: Component, centre: bool) -> Adaptation:
         """A rule that needs no training, on the embeddings as they are."""
-        linear = MLP.with_options(width=0, depth=0)
-        setup = Setup(source=self.episodes(centre), model=linear, learner=learner, loss=SQUARED_ERROR)
+        setup = Setup(source=self.episodes(centre), model=LINEAR, learner=learner, loss=SQUARED_ERROR)
         return Adaptation(setup=setup, start=None, seed=self.seed)
 
     def raw(self) -> Adaptation:
@@ -167,11 +218,12 @@ class Chain:
 
     def scored(self, adaptation: Adaptation, split: str, method: str = "") -> Adapt:
         place = self.place(method) | self.shares(adaptation, split)
+        adaptation = replace(adaptation, target_ways=self.target_ways(split))
         return Adapt(adaptation=adaptation, split=split, covers=tuple(self.targets(split)), **place)
 
     def options(self) -> list[Self]:
         """What tuning chooses from."""
-        return [replace(self, tasml=overridden(self.tasml, candidate)) for candidate in self.tasml.candidates]
+        return [replace(self, tasml=overridden(self.tasml, one), learner=one.learner) for one in self.tasml.candidates]
 
     def trials(self, method: str, split: str) -> list[tuple[str, Adaptation]]:
         """What a tuned method chooses from on validation targets, each with its description."""
@@ -183,7 +235,7 @@ class Chain:
             rates = [self.tasml.pretrain_rate * factor for factor in RATE_FACTORS[:count]]
             chain = replace(self, learner=method)
             return [(f"rate {rate:g}", chain.varied(pretrain_rate=rate).unconditional()) for rate in rates]
-        shown, found = None if method == "tasml" else {"centre", "ridge"}, []
+        shown, found = None if method == "tasml" else {"learner", "centre", "ridge"}, []
         for candidate, option in zip(self.tasml.candidates, self.options(), strict=True):
             changes = candidate.model_dump(exclude_none=True, exclude={"steps"}, include=shown)
             description = ", ".join(f"{key} {value}" for key, value in changes.items()) or "no change"
@@ -202,7 +254,7 @@ class Chain:
         )
 
     def tuned(self, method: str) -> AdaptChosen:
-        candidates = [trial for _, trial in self.trials(method, "test")]
+        candidates = [replace(trial, target_ways=self.target_ways("test")) for _, trial in self.trials(method, "test")]
         return AdaptChosen(
             choice=self.choice(method),
             candidates=candidates,

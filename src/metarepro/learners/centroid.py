@@ -20,13 +20,16 @@ class Centroid(Learner):
         params = super().init(generator)
         return {name: params[name] for name in self.model.parts["body"]}
 
+    def features(self, params: Params, x: Tensor) -> Tensor:
+        return self.model.features(params, x)
+
     def adapt(self, params: Params, support: Points) -> Params:
-        sums = support.y.mT @ self.model.features(params, support.x).to(support.y.dtype)
+        sums = support.y.mT @ self.features(params, support.x).to(support.y.dtype)
         return params | {"centroids": normalize(sums, dim=-1)}
 
     def predict(self, adapted: Params, x: Tensor) -> Tensor:
         centroids = adapted["centroids"]
-        return normalize(self.model.features(adapted, x).to(centroids.dtype), dim=-1) @ centroids.mT
+        return normalize(self.features(adapted, x).to(centroids.dtype), dim=-1) @ centroids.mT
 
 
 class Protonet(Centroid):

@@ -31,6 +31,17 @@ def targets_tagged(tag: object, items: Iterable[int | str]) -> list[int]:
     return [number_of(item) for item in items if str(item).startswith(f"{tag} ")]
 
 
+class FitMetric(Training):
+    """Training in closed form, so with no steps. The learner's other parameters are those trained `beside` it."""
+
+    stage, module = "fit_metric", "metarepro.stages.tasml.fit_metric"
+
+    beside: Training | None = None
+
+    def seconds(self, gpu: bool) -> float:
+        return 2 + 0.03 * (self.validation["tasks"] if self.validation else 0)
+
+
 class DrawBank(Run):
     stage, module = "draw_bank", "metarepro.stages.tasml.draw_bank"
 
@@ -56,6 +67,7 @@ class TaskWeights(Run):
     kernel: str | None = None
     parameter: float | None = None
     penalty: float | None = None
+    target_ways: int | None = None
 
     @property
     def ranking(self) -> str:
@@ -103,12 +115,16 @@ class Conditioning:
 
 @dataclass(frozen=True, kw_only=True)
 class Adaptation:
-    """Without `start`, θ starts at random. Without `conditioning`, it is scored as it is."""
+    """Without `start`, θ starts at random. Without `conditioning`, it is scored as it is.
+
+    Targets have `target_ways` classes, if those differ from the training tasks'.
+    """
 
     setup: Setup
     start: Training | None
     seed: int
     conditioning: Conditioning | None = None
+    target_ways: int | None = None
 
     def target_seconds(self, gpu: bool) -> float:
         objective = self.conditioning and self.conditioning.objective

@@ -52,7 +52,7 @@ def fine_tuner(
 def draw_batches(
     bank: np.ndarray,
     neighbours: Neighbours,
-    support: np.ndarray,
+    support: np.ndarray | None,
     batch: int,
     rng: np.random.Generator,
     steps: range,
@@ -61,8 +61,11 @@ def draw_batches(
 
     Only the target's support is passed in. It rides in the same batch, with that support repeated as its
     queries; where the repeats do not come out even, each step carries on where the last one stopped.
+    Without a `support`, for a target that the learner holds, the batch is the drawn tasks alone.
     """
     drawn = bank[rng.choice(neighbours.indices, (len(steps), batch), p=neighbours.chances)]
+    if support is None:
+        return np.asarray(drawn)
     queries = bank.shape[1] - len(support)
     repeated = (np.array(steps)[:, None] * queries + np.arange(queries)) % len(support)
     target = np.concatenate([np.broadcast_to(support, (len(steps), *support.shape)), support[repeated]], 1)

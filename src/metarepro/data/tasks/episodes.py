@@ -29,7 +29,7 @@ class Episodes(TaskSource):
         precision: torch.dtype | None,
     ) -> None:
         self.data = LabelledSet(store)
-        self.data.require_episodes(ways, shots + queries)
+        self.data.require_episodes({}, shots + queries)
         self.table = torch.from_numpy(self.data.x).to(device)
         self.one_hot = torch.eye(ways, device=device)
         self.shots, self.queries, self.outputs = shots, queries, ways
@@ -40,8 +40,16 @@ class Episodes(TaskSource):
             self.points_per_chunk = PIXELS_PER_CHUNK * (16 if device.type == "cuda" else 1) // self.table.shape[1] ** 2
         self.support_size, self.query_size = ways * shots, ways * queries
 
+    def has_tasks(self, split: str) -> bool:
+        return len(self.data.class_ids(split)) >= self.outputs
+
+    def classes_of(self, split: str) -> np.ndarray:
+        if not self.has_tasks(split):
+            self.data.require_episodes({split: self.outputs}, 0)
+        return self.data.class_ids(split)
+
     def sample(self, rng: np.random.Generator, count: int, split: str) -> np.ndarray:
-        candidates = self.data.class_ids(split)
+        candidates = self.classes_of(split)
         classes = candidates[draw_classes(rng, count, len(candidates), self.outputs)]
         rows = self.data.starts[classes, None] + distinct(rng, self.data.sizes[classes], self.shots + self.queries)
         pairs = np.stack(np.broadcast_arrays(rows, np.arange(self.outputs)[:, None]), -1, dtype=np.int32)

@@ -1,18 +1,21 @@
 """Fine-tune a pretrained learner for each target, and score it on the way."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
+import torch
 
+from metarepro.errors import InputError
 from metarepro.progress import Progress
 from metarepro.randomness import stream
 from metarepro.runs.tasml import BANK_FILE, TARGETS_AT_ONCE, Adapt, Adaptation, OverTargets
 from metarepro.stages.tasml.task_weights import weights_of
 from metarepro.store.scores import write_scores
-from metarepro.tasml.objective import draw_batches, fine_tuner, top_tasks
-from metarepro.tasml.targets import draw_targets
-from metarepro.tensors import Params
+from metarepro.tasml.objective import WithTarget, draw_batches, fine_tuner, top_tasks
+from metarepro.tasml.targets import draw_targets, target_source
+from metarepro.tensors import Params, Tasks
 from metarepro.training.checkpoints import Checkpoint
 from metarepro.training.evaluation import task_scores
 from metarepro.training.hardware import fast_precision, use_device
@@ -33,6 +36,13 @@ def target_scores(run: OverTargets, adaptation: Adaptation, split: str, own: lis
     start = adaptation.start
     params = load_params(start.folder_of(seed), seed, place) if start else initial_params(learner, seed)
     params = {name: value.to(place) for name, value in params.items()}
+    if ways := adaptation.target_ways:
+        if any(name.startswith("head.") for name in params):
+            raise InputError(
+                f"{setup['learner'].factory} has a head for {source.outputs} classes, and `tasml.test_ways` is {ways}. "
+                "Remove either. If it never uses the head, leave that out of its `init`."
+            )
+        source = target_source(setup["source"], ways, place)
     targets = draw_targets(source, seed, split, range(max(own) + 1))
     units = source.units(targets)
 
@@ -46,6 +56,8 @@ def target_scores(run: OverTargets, adaptation: Adaptation, split: str, own: lis
 
     objective, weights = conditioning.objective, conditioning.weights
     steps, stack = objective.steps, TARGETS_AT_ONCE if place.type == "cuda" else conditioning.stack
+    # A target of another shape cannot ride in the batch, so each gets a step of its own, too short-lived to compile.
+    stack = 1 if ways else stack
     groups = [own[first : first + stack] for first in range(0, len(own), stack)]
     tasks = np.load(conditioning.bank.folder / BANK_FILE, mmap_mode="r")
     trainer = fine_tuner(objective, *assemble(setup, place, fast_precision(place)), place, steps * run.planned // stack)
@@ -68,10 +80,16 @@ def target_scores(run: OverTargets, adaptation: Adaptation, split: str, own: lis
                 alpha = weights_of(weights, split, target) if weights else at_random.random(len(tasks))
                 neighbours = top_tasks(alpha, objective.top_m, conditioning.weighted)
                 support = targets[target, : source.support_size]
-                runs.append(Trainee(key, params, partial(draw_batches, tasks, neighbours, support, objective.batch)))
+                draw = partial(draw_batches, tasks, neighbours, None if ways else support, objective.batch)
+                runs.append(Trainee(key, params, draw))
                 sizes.append({"effective_m": len(neighbours.indices)})
                 rows[target, 0] = row(target, 0, params) | sizes[-1]
-            for step, state in trainer.train(runs, steps, pauses, progress, checkpoint):
+            own_trainer = trainer
+            if ways:
+                held = source.build(torch.from_numpy(targets[group]).to(place)).support
+                with_target = WithTarget(trainer.learner, Tasks(held, held))
+                own_trainer = replace(trainer, learner=with_target, planned_steps=0, steppers={})
+            for step, state in own_trainer.train(runs, steps, pauses, progress, checkpoint):
                 for index, target in enumerate(group):
                     tuned = {name: value[index] for name, value in state.params.items()}
                     rows[target, step] = row(target, step, tuned, bool(state.diverged[index])) | sizes[index]

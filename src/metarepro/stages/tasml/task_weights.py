@@ -6,16 +6,17 @@ import torch
 from metarepro.runs.tasml import BANK_FILE, TaskWeights, tagged, targets_tagged
 from metarepro.tasml import kernels
 from metarepro.tasml.signatures import signatures
-from metarepro.tasml.targets import draw_targets
+from metarepro.tasml.targets import draw_targets, target_source
 from metarepro.training.hardware import use_device
 
 
 def task_weights(run: TaskWeights) -> None:
     """A file for each split, with a row for each target that the run covers."""
-    tasks = run.source.build(device=use_device("cpu", torch.get_num_threads()), precision=None)
+    place = use_device("cpu", torch.get_num_threads())
+    tasks, of_targets = (target_source(run.source, ways, place) for ways in (None, run.target_ways))
     bank = signatures(run.signature, tasks, np.load(run.bank.folder / BANK_FILE))
     splits = {
-        split: signatures(run.signature, tasks, draw_targets(tasks, run.bank.seed, split, own))
+        split: signatures(run.signature, of_targets, draw_targets(of_targets, run.bank.seed, split, own))
         for split in ("val", "test")
         if (own := targets_tagged(split, run.covers))
     }
