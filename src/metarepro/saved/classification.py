@@ -18,9 +18,29 @@ from metarepro.data.stores.levels import Levels
 from metarepro.errors import InputError
 from metarepro.saved.backbones import restored_backbone
 from metarepro.saved.regression import as_array
-from metarepro.tensors import Params
+from metarepro.tensors import Params, Points
 
 IMAGES_PER_BATCH = 32
+MOST_SUBSETS = 32
+
+
+def image_array(image: Any, levels: Levels | None, argument: str) -> np.ndarray:
+    """(height, width) or (height, width, channels). Where both ends could be the channels, the last one is.
+
+    It holds bytes, unless the model was trained on deeper images and so has `levels` to scale their numbers by.
+    """
+    given = array = as_array(image)
+    if array.ndim == 3 and array.shape[2] not in (1, 3, 4):
+        array = np.moveaxis(array, 0, 2)
+    is_deep = levels and array.dtype.kind in "uif"
+    if not is_deep and array.dtype.kind == "f" and ((array >= 0) & (array <= 1)).all():
+        array = np.rint(255 * array.astype(np.float32)).astype(np.uint8)
+    if not (is_deep or array.dtype == np.uint8) or array.ndim < 2 or array.shape[2:] not in ((), (1,), (3,), (4,)):
+        raise InputError(
+            f"{argument} holds {given.dtype} of shape {given.shape}. Give a list of images: paths, Pillow images, or "
+            "arrays with channels first or last, of uint8 or of numbers from 0 to 1. Do not normalise them."
+        )
+    return array[..., 0] if array.shape[2:] == (1,) else array
 
 
 def pixels(image: Any, size: int, levels: Levels | None, argument: str) -> np.ndarray:
@@ -32,14 +52,8 @@ def pixels(image: Any, size: int, levels: Levels | None, argument: str) -> np.nd
         file = ImageFile(path.parent, PurePosixPath(path.name), lambda: path.open("rb"))
         return np.asarray(decode(file, size, levels))
     if not isinstance(image, Image.Image):
-        array = as_array(image)
-        is_deep = levels and array.dtype.kind in "uif" and array.dtype != np.uint8
-        if not (is_deep or array.dtype == np.uint8) or array.ndim < 2 or array.shape[2:] not in ((), (3,), (4,)):
-            raise InputError(
-                f"{argument} holds {array.dtype} of shape {array.shape}. Give a list of images: paths, Pillow images, "
-                "or uint8 arrays (height, width, 3)."
-            )
-        image = scaled(array, levels) if is_deep else Image.fromarray(array)
+        array = image_array(image, levels, argument)
+        image = Image.fromarray(array) if array.dtype == np.uint8 else scaled(array, levels)
     return np.asarray(standardised(image, size, levels))
 
 
@@ -73,8 +87,11 @@ class Examples:
         if self.size is None:
             x = self.embeddings(values, argument)
         else:
-            if isinstance(values, str | PathLike | Image.Image | pd.DataFrame):
-                raise InputError(f"{argument} should be a list of images, even of one.")
+            # One image's rows, or its three channels, would pass for grey images.
+            shape: tuple[int, ...] = getattr(values, "shape", ())
+            is_one_array = len(shape) == 3 and (shape[2] == 3 or (shape[0] == 3 and isinstance(values, Tensor)))
+            if is_one_array or isinstance(values, str | PathLike | Image.Image | pd.DataFrame):
+                raise InputError(f"{argument} should be a list of images, even of one, or a batch with four axes.")
             x = np.stack([pixels(image, self.size, self.levels, argument) for image in values])
             if self.embed is None:
                 return torch.from_numpy(x)
@@ -84,8 +101,24 @@ class Examples:
         return torch.from_numpy(x if self.centre is None else unit_length(x - self.centre))
 
 
+def balanced_subsets(codes: np.ndarray) -> np.ndarray:
+    """(subsets, rows), each with as many rows of every class as the rarest has. Larger classes take turns."""
+    counts = np.bincount(codes)
+    if counts.min() == counts.max():
+        return np.arange(len(codes))[None]
+    subsets = min(-(-counts.max() // counts.min()), MOST_SUBSETS)
+    turns = np.arange(subsets * counts.min()).reshape(subsets, -1)
+    # A class too large for all its rows to have a turn gives them evenly from first to last.
+    places = [turns * count // turns.size if count > turns.size else turns % count for count in counts]
+    return np.concatenate([np.flatnonzero(codes == code)[own] for code, own in enumerate(places)], 1)
+
+
 class Labels:
-    """A support's labels. `fixed` says that the model has a head of its own, for `ways` classes."""
+    """A support's labels. `fixed` says that the model has a head of its own, for `ways` classes.
+
+    Learners were trained on equal shots, and most take a class's share of the support for its chance. So each adapts
+    to balanced `subsets`, as separate tasks, and their scores are averaged.
+    """
 
     def __init__(self, ways: int, fixed: bool, y: Any) -> None:
         labels, self.are_tensor = as_array(y), isinstance(y, Tensor)
@@ -100,11 +133,25 @@ class Labels:
                 "Train with more `ways`, or use a model with the ridge head (raw, ls, tasml), which takes any number."
             )
         self.encoded = torch.eye(max(ways, len(self.classes)))[codes]
+        self.subsets = torch.from_numpy(balanced_subsets(codes))
+        self.shots = self.subsets.shape[1] // len(self.classes)
 
-    def decode(self, prediction: Tensor, x: Any) -> Any:
+    def balanced(self, support: Points) -> Points:
+        return Points(*(tensor[0, self.subsets] for tensor in support))
+
+    def own_scores(self, prediction: Tensor) -> Tensor:
         if not prediction.isfinite().all():
             raise InputError("Adapting to this support diverged, so there is no prediction. Try another model.")
-        labels = self.classes[prediction[:, : len(self.classes)].argmax(1).numpy()]
+        return prediction[:, : len(self.classes)]
+
+    def probabilities(self, logits: Tensor, x: Any) -> Any:
+        shares = self.own_scores(logits).double().softmax(1)
+        if isinstance(x, pd.DataFrame | pd.Series):
+            return pd.DataFrame(shares.numpy(), x.index, self.classes)
+        return shares.to(x.device, torch.float32) if isinstance(x, Tensor) else shares.numpy()
+
+    def decode(self, prediction: Tensor, x: Any) -> Any:
+        labels = self.classes[self.own_scores(prediction).argmax(1).numpy()]
         if isinstance(x, pd.DataFrame | pd.Series):
             return pd.Series(labels, x.index)
         return torch.from_numpy(labels).to(x.device) if isinstance(x, Tensor) and self.are_tensor else labels
