@@ -8,13 +8,16 @@ from typing import Any
 
 from metarepro.data.definition import Kind
 from metarepro.data.kinds.table import Entry as Table
+from metarepro.evidence.columns import LABELS
 from metarepro.locations import PACKAGE
 from metarepro.planning.plan import Plan
 from metarepro.runs.saving import SaveModel
+from metarepro.runs.training import Training
 from metarepro.store.code import fingerprint
 from metarepro.store.files import read_json, write_if_changed
 from metarepro.store.identity import digest
 from metarepro.store.records import is_finished, read_record
+from metarepro.store.runs import RUNS, with_upstream
 from metarepro.targets.catalogue import MODULES, TARGETS
 
 MANIFESTS = ".manifests"
@@ -46,6 +49,7 @@ class Outputs:
             "name": plan.config.name,
             "targets": {
                 name: {key: getattr(plan.targets[name], key) for key in ("title", "caption", "typeset")}
+                | {"trained": self.trained(name)}
                 for name in plan.cells
             },
             "own_datasets": [name for name, entry in plan.config.datasets.items() if isinstance(entry, Kind)],
@@ -53,6 +57,19 @@ class Outputs:
             "verdicts": plan.config.verdicts,
         }
         self.manifests[MODELS] = {str(path): model.key for path, model in plan.models.items()}
+
+    def trained(self, target: str) -> list[dict[str, Any]]:
+        """The training runs behind a target that compares methods, each under the first row that reads it."""
+        found: dict[str, dict[str, Any]] = {}
+        for cell in self.plan.cells[target] if self.plan.targets[target].only else ():
+            labels = {key: cell.labels[key] for key in LABELS}
+            for run in filter(lambda run: isinstance(run, Training), with_upstream(cell.runs)):
+                # Planning does not look for the inputs of a finished run.
+                for held in run.pieces or self.plan.store.fitting(run):
+                    entry = {"folder": str(RUNS / held.name), "labels": labels, "seeds": []}
+                    entry = found.setdefault(held.name, entry)
+                    entry["seeds"] = sorted({*entry["seeds"], *run.covers})
+        return list(found.values())
 
     def described(self, model: SaveModel) -> dict[str, Any]:
         entry = self.plan.config.datasets.get(str(model.labels["dataset"]))

@@ -10,6 +10,7 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from metarepro.evidence.metrics import metric
+from metarepro.reporting.curves import curves_png, read_curves
 from metarepro.reporting.findings import findings
 from metarepro.reporting.table_files import read_tables
 from metarepro.reporting.text_tables import for_reading
@@ -20,14 +21,23 @@ from metarepro.store.files import replacing
 MOST_FOLDED_ROWS = 300
 
 
-def section(folder: Path, target: str, table: pd.DataFrame, title: str, caption: str, typeset: bool) -> dict[str, Any]:
+def section(
+    folder: Path,
+    target: str,
+    table: pd.DataFrame,
+    title: str,
+    caption: str,
+    typeset: bool,
+    trained: Collection[dict[str, Any]] = (),
+) -> dict[str, Any]:
     text, footnotes = for_reading(table)
-    folded = not typeset
+    folded, curves = not typeset, read_curves(trained)
     return {
         "target": target,
         "title": title,
         "caption": caption,
         "png": base64.b64encode((folder / "figures" / f"{target}.png").read_bytes()).decode(),
+        "curves": "" if curves.empty else base64.b64encode(curves_png(curves, table["metric"].iloc[0])).decode(),
         "header": list(text.columns),
         "rows": [] if folded and len(text) > MOST_FOLDED_ROWS else text.to_numpy().tolist(),
         "folded": folded,

@@ -63,6 +63,8 @@ METHOD_LOOKS = {
     "centroid": Look("#777777", "o"),
     "logistic": Look("#333333", "P"),
     "protonet": Look("#000000", "^"),
+    "plda": Look("#EE3377", "p"),
+    "plda_protonet": Look("#009988", "h"),
     "raw": Look("#999999", "v"),
     "ls": Look(GREY, "s"),
     "ls_tuned": Look("#000000", "D"),
