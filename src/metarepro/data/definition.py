@@ -18,7 +18,7 @@ class Needs(NamedTuple):
     """What a config asks of its data: `ways` classes of `rows` examples, or tasks of over `shots` rows."""
 
     dataset: str
-    ways: int
+    ways: int | dict[str, int]
     rows: int
     shots: int
     largest_image: int
@@ -39,6 +39,7 @@ class Kind(Dataset):
 
     kind: str
     split: UserPath | None = None
+    train_on: str | None = None
 
     def problem(self) -> str | None:
         """What is wrong with the entry's keys together."""

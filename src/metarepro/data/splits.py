@@ -55,8 +55,12 @@ def random_split(names: Collection[str], seed: int, val: float = 0.16, test: flo
     return {name: SPLITS[part] for name, part in zip(sorted(names), parts, strict=True)}
 
 
-def class_split(names: Collection[str], given: dict[str, str] | None, seed: int) -> tuple[dict[str, str], list[str]]:
-    """The user's split or a random one, and a note if it was completed."""
+def class_split(
+    names: Collection[str], given: dict[str, str] | None, seed: int | None
+) -> tuple[dict[str, str], list[str]]:
+    """The user's split or a random one, and a note if it was completed. Without a seed, every class tests."""
+    if seed is None:
+        return dict.fromkeys(names, "test"), []
     if not given:
         return random_split(names, seed), []
     if "test" not in given.values():
@@ -64,7 +68,7 @@ def class_split(names: Collection[str], given: dict[str, str] | None, seed: int)
             "The split has no test classes. Name the held-out ones test: without val, a fifth of the training "
             "classes validate."
         )
-    if "val" in given.values():
+    if "val" in given.values() or "train" not in given.values():
         return given, []
     drawn = random_split([name for name in names if given[name] == "train"], seed, val=0.2, test=0)
     return given | drawn, ["The split has no validation classes, so a fifth of its training classes validate."]

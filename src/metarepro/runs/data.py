@@ -45,12 +45,13 @@ class CheckClasses(Run):
     stage, module = "check_classes", "metarepro.stages.data.check_classes"
 
     store: Prepare
-    ways: int
+    ways: int | dict[str, int]
     rows: int
     source: Path | None = unkeyed(None)
 
     def label(self) -> list[str]:
-        return words(self.dataset, f"{self.ways}way", f"{self.rows}rows")
+        ways = self.ways if isinstance(self.ways, int) else self.ways["test"]
+        return words(self.dataset, f"{ways}way", f"{self.rows}rows")
 
 
 class Simulate(Run):

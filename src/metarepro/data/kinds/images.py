@@ -50,7 +50,7 @@ def prepare(
     *,
     sources: list[Path],
     split: Path | None,
-    split_seed: int,
+    split_seed: int | None,
     size: int | None,
     largest_size: int,
     similar_names: str | None = None,

@@ -1,9 +1,10 @@
 """Show the classes that were found, and stop before any training if they cannot make the tasks asked for."""
 
 import textwrap
+from collections.abc import Iterable
 from pathlib import Path
 
-from metarepro.data.stores.labelled import SPLITS, Class, require_episodes
+from metarepro.data.stores.labelled import SPLITS, Class, Ways, require_episodes
 from metarepro.errors import InputError
 from metarepro.progress import log
 from metarepro.store.notes import write_notes
@@ -12,15 +13,15 @@ from metarepro.store.notes import write_notes
 MOST_PRINTED = 100
 
 
-def report_notes(out: Path, notes: list[str], source: Path) -> None:
+def report_notes(out: Path, notes: list[str], source: Path, earlier: Iterable[str] = ()) -> None:
     """Now, since they may explain a stop that follows, and later under the tables."""
-    write_notes(out, notes)
+    write_notes(out, [*earlier, *notes])
     for note in notes:
         log.info("%s", note)
         print(f"{source.name}: {note}")
 
 
-def report(classes: list[Class], ways: int, rows: int, dataset: str, source: Path | None) -> None:
+def report(classes: list[Class], ways: Ways, rows: int, dataset: str, source: Path | None) -> None:
     for entry in classes:
         log.info("%s: %s, %d examples", entry.split, entry.name, entry.size)
     found = {split: [f"{entry.name} ({entry.size})" for entry in classes if entry.split == split] for split in SPLITS}

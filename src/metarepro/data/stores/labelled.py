@@ -17,6 +17,8 @@ from metarepro.errors import InputError, some
 SPLITS = ("train", "val", "test")
 COLUMNS_FILE = "columns.json"
 NUMBERS_PER_CHUNK = 2**20
+# The classes that a task needs: in every split, or in those named.
+Ways = int | dict[str, int]
 
 
 class Class(NamedTuple):
@@ -72,13 +74,17 @@ def unit_length(x: np.ndarray) -> np.ndarray:
     return x / lengths
 
 
-def require_episodes(classes: list[Class], ways: int, rows_per_class: int) -> None:
+def require_episodes(classes: list[Class], ways: Ways, rows_per_class: int) -> None:
+    needed = dict.fromkeys(SPLITS, ways) if isinstance(ways, int) else ways
     counts = {split: sum(entry.split == split for entry in classes) for split in SPLITS}
     problems = [
-        f"the {split} split has {count} classes, and a task needs {ways}: add classes, change the split or lower `ways`"
+        f"the {split} split has {count} classes, and a task needs {needed[split]}: "
+        "add classes, change the split or lower `ways`"
         for split, count in counts.items()
-        if count < ways
+        if count < needed.get(split, 0)
     ]
+    if problems:
+        problems.append("`tasml.test_ways` sets the test tasks' classes alone, and with `train_on` every class tests")
     if small := {entry.name: entry.size for entry in classes if entry.size < rows_per_class}:
         problems.append(
             f"a task needs {rows_per_class} examples a class (shots + queries), and {some(small)} "
@@ -99,7 +105,7 @@ class LabelledSet:
     def class_ids(self, *splits: str) -> np.ndarray:
         return np.flatnonzero([entry.split in splits for entry in self.classes])
 
-    def require_episodes(self, ways: int, rows_per_class: int) -> None:
+    def require_episodes(self, ways: Ways, rows_per_class: int) -> None:
         require_episodes(self.classes, ways, rows_per_class)
 
     def keep_first(self, rows: int) -> None:
