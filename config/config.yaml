@@ -21,7 +21,7 @@ tasml:
   tuning_targets: 4
   candidates:
     - {nearest: true}
-    - {nearest: true, centre: true}
+    - {nearest: true, learner: plda_protonet}
 
 tasml_random_init: {top_m: 50}
 tasml_top_m: {top_m: [10, 50, 1000]}

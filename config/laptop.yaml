@@ -26,6 +26,7 @@ lava_images:
   queries: 2
   seeds: 1
   steps: 5000
+  class_context: 32
   validations: 5
   validation_tasks: 200
   test_tasks: 1000

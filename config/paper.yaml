@@ -15,7 +15,7 @@ features:
 
 tasml:
   datasets: [leo_mini, leo_tiered]
-  methods: [raw, centroid, logistic, protonet, ls, tasml, tasml_released, tasml_random, tasml_nearest, ls_tuned, tasml_tuned]
+  methods: [raw, centroid, logistic, protonet, plda, plda_protonet, ls, tasml, tasml_released, tasml_random, tasml_nearest, ls_tuned, tasml_tuned]
   learners: []
   options: {maml: {inner_rate: 2.0, learn_inner_rate: false}}
   ways: 5
@@ -49,6 +49,7 @@ tasml:
     - {nearest: true, centre: true, top_m: 2000, beta: [1, 4], rate: 3e-4}
     - {nearest: true, centre: true, top_m: 2000, beta: [1, 30], rate: 3e-4, steps: 200}
     - {nearest: true, centre: true, top_m: 2000, beta: [1, 4], rate: 3e-4, ridge: 1, steps: 200}
+    - {learner: plda_protonet, nearest: true, top_m: 2000, beta: [1, 4], rate: 3e-5, steps: 50}
 
 tasml_random_init: {shots: [5], steps: 1000, top_m: 1000}
 tasml_top_m: {shots: [5], top_m: [100, 500, 1000, 10000, 30000]}
@@ -111,6 +112,7 @@ lava_images:
   anneal: true
   filters: 64
   context: 100
+  class_context: null
   query_statistics: false
   validations: 50
   validation_tasks: 300

@@ -71,6 +71,13 @@ def test_every_model_predicts_the_same_as_it_is_and_when_it_is_saved_again():
     assert_predictions_are_as_frozen()
 
 
+def test_an_old_classifier_says_that_it_has_no_probabilities():
+    unpacked("own")
+    model = metarepro.load(next(Path("results/own/models").glob("*-raw-*")))
+    with pytest.raises(InputError, match="has no calibration.*the target `models` saves it again"):
+        model.adapt(np.eye(12)[:2], [0, 1]).predict_proba(np.eye(12))
+
+
 def test_the_workflow_only_redraws(checkout):
     unpacked("own", checkout.folder)
     before = checkout.finished().keys()

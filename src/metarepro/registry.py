@@ -56,6 +56,11 @@ FITTED = {
 # For classes only. The first two are fitted to a support and never trained.
 CENTROID, LOGISTIC = learner("centroid", "Centroid"), learner("logistic", "Logistic", penalty=0.1)
 PROTONET = learner("centroid", "Protonet", part="head", loss="cross_entropy")
+# On embeddings only.
+WITH_METRIC = {
+    "plda": learner("plda", "Plda", loss="cross_entropy"),
+    "plda_protonet": learner("plda", "PldaProtonet", loss="cross_entropy"),
+}
 LOSSES = {"squared_error": SQUARED_ERROR, "cross_entropy": CROSS_ENTROPY}
 
 
@@ -85,6 +90,12 @@ IMAGE_OPTIONS = {
     "anil": inner(5, 0.01),
     "boil": inner(1, 0.5) | FIXED,
     "lava": inner(1, 3.0),
+}
+CLASS_CONTEXT_OPTIONS = {
+    **dict.fromkeys(["cavia", "llama", "vfml"], inner(2, 5.0)),
+    "bmaml": inner(2, 50.0),
+    # A point's own step leaves its softmax nearly flat, and a larger damping would hide what curvature remains.
+    "lava": inner(1, 3.0) | {"damping": 1e-3},
 }
 OMNIGLOT_OPTIONS = {
     **dict.fromkeys(["maml", "platipus", "metamix"], inner(1, 0.4) | FIXED),

@@ -27,6 +27,7 @@ rule prepare:
     """Read images, embeddings or a table, check them, and split them into training, validation and test."""
     input:
         downloads=made_by("download"),
+        train_on=made_by("prepare"),
     output:
         "results/jobs/prepare/{job}.txt",
     log:

@@ -21,3 +21,23 @@ rule pretrain:
         batch=setting("batch"),  # tasml.batch
     script:
         "../scripts/pretrain.py"
+
+
+rule fit_metric:
+    """Compute PLDA's metric from the training classes, with the settings that are best on validation classes."""
+    input:
+        embeddings=made_by(*EMBEDDINGS),
+        beside=made_by("pretrain"),
+    output:
+        "results/jobs/fit_metric/{job}.txt",
+    log:
+        "results/logs/fit_metric/{job}.log",
+    conda:
+        "../envs/metarepro.yaml"
+    threads: need("threads")
+    resources:
+        **RESOURCES,
+    params:
+        shots=setting("shots"),  # tasml.shots
+    script:
+        "../scripts/fit_metric.py"

@@ -12,7 +12,7 @@ rule save_models:
     """Write each method's model file, from the setting and seed that were best on validation tasks."""
     input:
         data=made_by(*EMBEDDINGS, *TASKS, "download_backbone"),
-        trained=made_by("pretrain", "meta_train", "fit_baseline"),
+        trained=made_by("pretrain", "fit_metric", "meta_train", "fit_baseline"),
         choice=made_by("choose"),
     output:
         "results/jobs/save_models/{job}.txt",

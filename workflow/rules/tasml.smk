@@ -50,7 +50,7 @@ rule adapt:
     """Fine-tune the pretrained learner for each target on its M heaviest tasks, and score it on the way."""
     input:
         data=made_by(*EMBEDDINGS, *TASKS),
-        pretrained=made_by("pretrain", "meta_train"),
+        pretrained=made_by("pretrain", "fit_metric", "meta_train"),
         bank=made_by("draw_bank"),
         weights=made_by("task_weights"),
     output:
@@ -94,7 +94,7 @@ rule adapt_chosen:
     """Adapt to the test targets with the settings that were chosen: the row tasml_tuned."""
     input:
         data=made_by(*EMBEDDINGS),
-        pretrained=made_by("pretrain"),
+        pretrained=made_by("pretrain", "fit_metric"),
         bank=made_by("draw_bank"),
         weights=made_by("task_weights"),
         choice=made_by("choose"),

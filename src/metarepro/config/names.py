@@ -12,7 +12,7 @@ from metarepro.data.definition import Kind
 from metarepro.errors import InputError, suggestion
 from metarepro.fields import LIMIT_OF, Count, NonNegative, Options, Positive
 from metarepro.plugins import registered, with_part
-from metarepro.registry import FAMILIES, GP, LEARNERS, LOSSES, OWN_MODEL, PROTONET, TaskFamily
+from metarepro.registry import FAMILIES, GP, LEARNERS, LOSSES, OWN_MODEL, PROTONET, WITH_METRIC, TaskFamily
 
 OPTION_TYPES: dict[str, Any] = {
     **{
@@ -86,7 +86,7 @@ class Names:
             if "rate" in own and "rate" not in self.learners[name].options
         }
         self.lava_learners = self.configured("lava.options", options)
-        self.tasml_learners = self.configured("tasml.options", config.tasml.options)
+        self.tasml_learners = WITH_METRIC | self.configured("tasml.options", config.tasml.options)
         self.image_learners = self.configured("lava_images.options", config.lava_images.options)
 
     def check_datasets(self, config: Config) -> None:
@@ -102,8 +102,10 @@ class Names:
                 require(f"{key}.methods", getattr(section, "methods", None), self.learners)
             require(f"{key}.learners", getattr(section, "learners", None), for_classes)
             require(f"{key}.regression_learners", getattr(section, "regression_learners", None), self.learners)
-        around = [f"tasml_{name}" for name in for_classes]
-        require("tasml.methods", config.tasml.methods, [*TASML_METHODS, *for_classes, *around])
+        on_embeddings = [*for_classes, *WITH_METRIC]
+        around = [f"tasml_{name}" for name in on_embeddings]
+        require("tasml.methods", config.tasml.methods, [*TASML_METHODS, *on_embeddings, *around])
+        require("tasml.candidates", filter(None, (one.learner for one in config.tasml.candidates)), on_embeddings)
         require("lava_images.methods", config.lava_images.methods, for_classes)
         require("lava.step_factors", config.lava.step_factors, [*self.regression, *built_in_sets(), *FAMILIES])
         require("lava_images.method_steps", config.lava_images.method_steps, self.learners)

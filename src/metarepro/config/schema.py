@@ -60,6 +60,7 @@ class Kernel(Section):
 class Candidate(Section):
     """Settings that `tasml_tuned` may take instead of those under `tasml`."""
 
+    learner: str | None = None
     centre: bool | None = None
     ridge: Positive | None = None
     nearest: bool | None = None
@@ -77,6 +78,7 @@ class Tasml(Section):
     learners: Many[str]
     options: Options
     ways: Annotated[Count, Field(ge=2)]
+    test_ways: Maybe[Annotated[Count, Field(ge=2)]] = None
     shots: Some[Count]
     queries: Count
     targets: Count
@@ -161,6 +163,7 @@ class Images(Section):
     network: str = "conv4"
     filters: Count
     context: Count
+    class_context: Maybe[Count] = None
     query_statistics: bool
     validations: Count
     validation_tasks: Count

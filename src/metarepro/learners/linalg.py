@@ -66,7 +66,7 @@ def solve(matrix: Tensor, right: Tensor) -> Tensor:
     return rows[..., size:]
 
 
-def ridge(features: Tensor, y: Tensor, penalty: float) -> Tensor:
+def ridge(features: Tensor, y: Tensor, penalty: Tensor | float) -> Tensor:
     """argmin ‖XW − Y‖² + penalty ‖W‖², (..., features, outputs), through the smaller of its two systems."""
     is_wide = features.shape[-2] <= features.shape[-1]
     gram = features @ features.mT if is_wide else features.mT @ features

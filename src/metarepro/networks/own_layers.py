@@ -7,6 +7,7 @@ from torch import Generator, Tensor
 
 from metarepro.component import Component
 from metarepro.networks.backbones import CHANNELS, FEATURES
+from metarepro.networks.class_context import ClassContextHead
 from metarepro.networks.conv4 import GAIN
 from metarepro.networks.functional import Functional
 from metarepro.networks.layers import Dense, Layer, Normalising, uniform
@@ -45,10 +46,14 @@ class Modulation:
         return x * (1 + gain) + shift
 
 
-def own_layers(network: Component, side: int, outputs: int, context: int) -> list[tuple[Layer, int]]:
+def own_layers(
+    network: Component, side: int, outputs: int, context: int, by_class: bool = False
+) -> list[tuple[Layer, int]]:
     """Each layer, with the size of its input."""
     body = ImageModule(network, side)
     features = body.module.trial.output.shape[1]
     layers: list[tuple[Layer, int]] = [(body, side**2 * CHANNELS)]
+    if context and by_class:
+        return [*layers, (ClassContextHead(features, outputs, context), features)]
     layers += [(Modulation(features, context), features)] if context else []
     return [*layers, (Dense("head", features, outputs, relu=False, gain=GAIN), features)]

@@ -12,6 +12,7 @@ from metarepro.evidence.intervals import NO_TASK, episode_interval, interval
 from metarepro.evidence.leads import differences
 from metarepro.evidence.metrics import metric
 from metarepro.reporting.episode_classes import classes_of
+from metarepro.reporting.flags import flagged
 from metarepro.reporting.table_files import BETWEEN_NOTES, write_table
 from metarepro.store.notes import read_notes
 from metarepro.store.scores import SCORES_FILE
@@ -141,4 +142,4 @@ def summarise_cell(cell: dict[str, Any]) -> Iterator[tuple[dict[str, Any], pd.Da
 def summarise_manifest(manifest: Path, table: Path) -> None:
     cells = json.loads(manifest.read_text(encoding="utf-8"))["cells"]
     rows, scores = zip(*(summary for cell in cells for summary in summarise_cell(cell)), strict=True)
-    write_table(pd.DataFrame(rows), table, scores)
+    write_table(pd.DataFrame(flagged(rows, scores)), table, scores)

@@ -10,6 +10,7 @@ from metarepro.data.families.pool import Pool
 from metarepro.data.stores.labelled import LabelledSet, read_column_names
 from metarepro.data.stores.levels import read_levels
 from metarepro.data.stores.table_columns import Column
+from metarepro.data.tasks.episodes import Episodes
 from metarepro.data.tasks.regression import RegressionTasks
 from metarepro.data.tasks.source import TaskSource
 from metarepro.data.tasks.table import TableTasks
@@ -19,6 +20,7 @@ from metarepro.runs.setup import Setup
 from metarepro.saved.backbones import stored_backbone
 from metarepro.saved.bank import small_bank
 from metarepro.saved.files import write_model
+from metarepro.saved.temperature import temperatures
 from metarepro.store.scores import CHOICE_FILE
 from metarepro.tensors import Params
 from metarepro.training.calibration import calibration
@@ -95,6 +97,9 @@ def export(run: SaveModel) -> None:
     else:
         steps, tensors = example_steps(predictor)
         description, groups = description | steps, groups | tensors
+        assert isinstance(source, Episodes)
+        like, tasks = predictor.candidate.setup["source"], run.validation_tasks
+        groups["calibration"] = temperatures(opened.learners[seed], opened.params[seed], source, like, tasks)
     description["tasml"] = None
     if predictor.tuning:
         description["tasml"], groups["bank"] = with_bank(source, predictor.tuning, seed)

@@ -33,6 +33,7 @@ from metarepro.registry import (
     PROTONET,
     RESIDUAL,
     SQUARED_ERROR,
+    WITH_METRIC,
 )
 from metarepro.store.files import replacing
 from metarepro.tensors import Params
@@ -42,7 +43,10 @@ KEY = "metarepro"
 ALLOWED = {
     role: {component.name: component for component in components}
     for role, components in {
-        "learner": [*LEARNERS.values(), GP, *FITTED.values(), *ON_EMBEDDINGS.values(), CENTROID, LOGISTIC, PROTONET],
+        "learner": [
+            *(*LEARNERS.values(), GP, *FITTED.values(), *ON_EMBEDDINGS.values(), *WITH_METRIC.values()),
+            *(CENTROID, LOGISTIC, PROTONET),
+        ],
         "model": [MLP, RESIDUAL, CONV4, OWN_MODEL],
         "loss": [SQUARED_ERROR, CROSS_ENTROPY],
     }.items()

@@ -14,6 +14,7 @@ from metarepro.saved.bank import Bank, fine_tuned
 from metarepro.saved.classification import Examples, Labels
 from metarepro.saved.files import allowed_component, read_model, with_network
 from metarepro.saved.regression import Columns, Numbers, matched
+from metarepro.saved.temperature import scale_at
 from metarepro.tensors import Points
 from metarepro.training.calibration import USUAL_LEVEL, at_level
 from metarepro.training.hardware import fast_precision
@@ -42,13 +43,14 @@ class SavedModel:
         self.learner, bank = assemble(self.setup, CPU)
         assert isinstance(bank, Bank)
         self.bank = bank
+        # By the support's size: a regression model's factors for its spread, or a classifier's for its scores.
+        self.factors = {int(size): factors for size, factors in groups.get("calibration", {}).items()}
         self.inputs: Columns | Examples
         self.outputs: Columns | None = None
         if "output_columns" in description:
             named, missing = description["named"], description.get("missing")
             self.inputs = Columns(description["input_columns"], named, missing, filled=named)
             self.outputs = Columns(description["output_columns"], named, missing, filled=False)
-            self.factors = {int(size): factors for size, factors in groups.get("calibration", {}).items()}
         else:
             backbone = description["backbone"] and with_network(path, description["backbone"], plugins)
             self.inputs = Examples(description | {"backbone": backbone}, groups)
@@ -74,6 +76,8 @@ class SavedModel:
         support, params = Points(self.inputs.encode(support_x, "support_x")[None], y.encoded[None]), self.params
         if self.bank.tasml and len(support_x):
             params = fine_tuned(assemble(self.setup, CPU, fast_precision(CPU))[0], params, self.bank, support)
+        if isinstance(y, Labels):
+            support = y.balanced(support)
         return Adapted(self, self.learner.adapt_to_any(params, support), y)
 
 
@@ -88,12 +92,34 @@ class Adapted:
         if not len(x):
             raise InputError("x has no rows to predict.")
         encoded = self.model.inputs.encode(x, "x")
-        chunks = encoded.split(min(MOST_ROWS_PER_CHUNK, 1 + NUMBERS_PER_CHUNK // encoded[0].numel()))
-        return torch.cat([function(self.state, chunk[None])[0] for chunk in chunks])
+        tasks = len(self.support_y.subsets) if isinstance(self.support_y, Labels) else 1
+        chunks = encoded.split(1 + min(MOST_ROWS_PER_CHUNK - 1, NUMBERS_PER_CHUNK // encoded[0].numel()) // tasks)
+        return torch.cat([function(self.state, chunk.expand(tasks, *chunk.shape)).mean(0) for chunk in chunks])
 
     def predict(self, x: Any) -> Any:
         """Outputs in the user's units, or the support's own labels: one for each row of `x`."""
         return self.support_y.decode(self.computed(self.model.learner.predict, x), x)
+
+    @property
+    def classes(self) -> Any:
+        """The support's labels, sorted, as the columns of `predict_proba` are."""
+        return self.labels().classes
+
+    def labels(self) -> Labels:
+        if not isinstance(self.support_y, Labels):
+            raise InputError("Only a classifier has classes and probabilities. Use `predict_interval`.")
+        return self.support_y
+
+    def predict_proba(self, x: Any) -> Any:
+        """(rows, classes), for classes that are equally likely before an example is seen."""
+        labels = self.labels()
+        if not self.model.factors:
+            raise InputError(
+                f"{self.model.path} has no calibration, so it gives labels and no probabilities. If an earlier release "
+                "saved it, the target `models` saves it again with one. That needs validation classes."
+            )
+        scale = scale_at(self.model.factors, labels.shots)
+        return labels.probabilities(scale * self.computed(self.model.learner.predict, x), x)
 
     def predict_interval(self, x: Any, level: float = USUAL_LEVEL) -> tuple[Any, Any]:
         """The lower and the upper ends, each like `predict`'s result, that hold this share of a new task's outputs."""
