@@ -125,6 +125,9 @@ def results(only=lambda run: True):
         stack.enter_context(patch("metarepro.store.runs.edits", lambda modules: {}))
         stack.enter_context(patch("metarepro.store.identity.file_checksum", lambda path: path.name))
         stack.enter_context(patch("torch.cpu._is_avx512_bf16_supported", bool))
+        # A long line search would magnify rounding.
+        stack.enter_context(patch("metarepro.training.baselines.per_task_gp.MOST_ITERATIONS", 3))
+        stack.enter_context(patch("metarepro.training.baselines.mixed_effects.MOST_ROUNDS", 5))
         write_data()
         plan = planned(CONFIG)
         readers = planned(CONFIG | {"tasml_accuracy": {"datasets": [*ONLY_READ, "glyphs", "birds"]}}).pending
