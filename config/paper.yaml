@@ -77,6 +77,8 @@ lava:
   step_factors: {mass_spring: 10, double_pendulum: 10, multi_mass_spring: 10, omnipush: 2}
   batch: 10
   rate: 1e-3
+  anneal: false
+  clip: null
   width: 64
   depth: 3
   context: null

@@ -117,6 +117,8 @@ class Lava(Section):
     step_factors: dict[str, Count]
     batch: Count
     rate: Positive
+    anneal: bool = False
+    clip: Maybe[Positive] = None
     network: str = "mlp"
     width: Count
     depth: Count

@@ -90,6 +90,10 @@ class Trained:
         # Generated tasks never run out, so the last weights are kept. Measured ones can be overfitted.
         validation = Validation(every=max(1, self.steps // VALIDATIONS), tasks=self.lava.validation_tasks)
         optimiser = Optimiser(rate=self.rate)
+        if self.lava.anneal:
+            optimiser["anneal_over"] = self.steps
+        if self.lava.clip:
+            optimiser["clip"] = self.lava.clip
         if self.trials:
             # Each trial has a rate of its own.
             optimiser = Optimiser(rate=0, clip=TUNED_CLIP, anneal_over=self.steps)
