@@ -1,7 +1,7 @@
-"""Where the workflow and the presets are: inside the package in a wheel, and beside `src/` in a checkout."""
+"""Where the workflow, presets and reference results are: inside a wheel's package, or beside `src/`."""
 
 from pathlib import Path
 
 PACKAGE = Path(__file__).parent
 PROJECT = PACKAGE / "project" if (PACKAGE / "project").is_dir() else PACKAGE.parents[1]
-PRESETS, WORKFLOW = PROJECT / "config", PROJECT / "workflow"
+PRESETS, WORKFLOW, REFERENCE = PROJECT / "config", PROJECT / "workflow", PROJECT / "results/reference"
