@@ -1,5 +1,7 @@
 PYTHON ?= python3
 CORES ?= 8
+# More for Snakemake, such as FLAGS=-p for its account of each job.
+FLAGS ?=
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
@@ -15,7 +17,7 @@ TORCH_INDEX ?= https://download.pytorch.org/whl
 .PHONY: all install test test-lowest lint bench release rulegraph
 
 all: .venv/installed
-	$(BIN)/snakemake --cores $(CORES) all
+	$(BIN)/snakemake --cores $(CORES) all $(FLAGS)
 
 install: .venv/installed
 

@@ -52,7 +52,7 @@ class Checkout:
         return self.python("-c", "from metarepro.commands.main import main; main()", *arguments, **options)
 
     def rules_run(self, *arguments, config):
-        return set(re.findall(r"rule (\w+):", self.snakemake(*arguments, config=config))) - {"all", *arguments}
+        return set(re.findall(r"rule (\w+):", self.snakemake(*arguments, "-p", config=config))) - {"all", *arguments}
 
     def table(self, target):
         return pd.read_csv(self.folder / f"results/mine/tables/{target}.csv")

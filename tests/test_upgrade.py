@@ -81,7 +81,7 @@ def test_an_old_classifier_says_that_it_has_no_probabilities():
 def test_the_workflow_only_redraws(checkout):
     unpacked("own", checkout.folder)
     before = checkout.finished().keys()
-    output = checkout.snakemake("tasml_accuracy", "--configfile", "own.yaml")
+    output = checkout.snakemake("tasml_accuracy", "-p", "--configfile", "own.yaml")
     assert {line.split()[1] for line in output.splitlines() if line.startswith("localrule")} <= {
         f"{rule}:" for rule in [*REDRAW, "tasml_accuracy"]
     }

@@ -163,7 +163,7 @@ def test_timing_alone_takes_every_core_and_errors_come_from_ordinary_training(ch
     grid = {"degrees": [3], "shots": [5], "inner_steps": [1, 3], "steps": 3, "seeds": 2}
     lava = TINY_LAVA | {"datasets": ["polynomial"], "methods": ["lava"], "shots": [5], "steps": 3, "seeds": 2}
     config = {"lava": lava, "lava_time_degree": grid}
-    output = checkout.snakemake("lava_time_degree", config=config)
+    output = checkout.snakemake("lava_time_degree", "-p", config=config)
     assert re.findall(r"rule (\w+):\n(?:    .*\n)*?    threads: 2", output) == ["time_steps"]
     table = checkout.table("lava_time_degree").query("mean > 0").set_index(["metric", "unit", "method", "inner_steps"])
     assert table.index.tolist() == [
@@ -182,9 +182,9 @@ def test_timing_alone_takes_every_core_and_errors_come_from_ordinary_training(ch
 def test_small_classes_stop_the_run_before_any_training(checkout):
     write_files(checkout.folder, {f"birds/c{c}/{n}.png": noise_image(c, n) for c in range(40) for n in range(2)})
     config = {"datasets": {"birds": {"kind": "images", "path": "birds"}}}
-    assert "In birds, a task needs 20 examples a class" in checkout.snakemake(
-        "tasml_accuracy", config=config, succeeds=False
-    )
+    output = checkout.snakemake("tasml_accuracy", config=config, succeeds=False)
+    assert output.splitlines()[-1].startswith("metarepro: In birds, a task needs 20 examples a class")
+    assert "Error in rule" not in output and "Exception" not in output
     assert not list(checkout.folder.glob("results/runs/train_backbone*"))
 
 

@@ -67,13 +67,14 @@ rule typeset:
 
 
 rule figure:
-    """A table's figure, as PDF and as PNG."""
+    """A table's figure, as PDF and as PNG, and its caption as LaTeX."""
     input:
         table=f"{RESULTS}/tables/{{target}}.csv",
         code=outputs.manifest(DRAWING),
     output:
         pdf=f"{RESULTS}/figures/{{target}}.pdf",
         png=reported(f"{RESULTS}/figures/{{target}}.png", "figure"),
+        latex=f"{RESULTS}/figures/{{target}}.tex",
     log:
         f"results/logs/figure/{plan.config.name}-{{target}}.log",
     wildcard_constraints:

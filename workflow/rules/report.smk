@@ -50,13 +50,14 @@ rule models:
 
 
 rule report_page:
-    """One page with the winners on your data, the papers' claims, and every figure and table."""
+    """One page with the answer, the winners on your data, the papers' claims, and every figure and table."""
     input:
         contents=outputs.manifest(REPORT),
         code=outputs.manifest(PAGE),
         results=[file for target in plan.cells for file in files_of(target)],
     output:
         page=report(f"{RESULTS}/report.html", caption="../report/caption.rst", category="Summary"),
+        answer=RESULTS / ANSWER,
     log:
         f"results/logs/report_page/{plan.config.name}.log",
     conda:

@@ -56,3 +56,4 @@ def write_partial_report(outputs: Outputs, folder: Path) -> None:
     names = sorted({dataset for datasets in missing.values() for dataset in datasets})
     print(f"Results on {', '.join(names)} are missing. Run the same command again to add them.")
     write_report(manifest, folder / "report.html")
+    print(f"The report is at {(folder / 'report.html').resolve()}")

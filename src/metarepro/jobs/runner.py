@@ -7,13 +7,14 @@ import traceback
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 from metarepro.cluster.cards import take_card
 from metarepro.errors import InputError
-from metarepro.jobs.job import read_job
+from metarepro.jobs.job import Job, read_job
 from metarepro.jobs.making import Stage, finish
-from metarepro.progress import log
+from metarepro.jobs.status import Status
+from metarepro.progress import Progress, log
 from metarepro.store.code import add_plugin_folder
 from metarepro.store.runs import Run
 
@@ -58,14 +59,17 @@ def failure_of(run: Run, stage: Stage, job: str) -> str | None:
     return None
 
 
+def fail(job: Job, failures: list[str]) -> NoReturn:
+    Status(failures=failures).write(job.name)
+    sys.exit("\n".join(f"metarepro: {failure}" for failure in failures))
+
+
 def carry_out(snakemake: Any, stage: Stage) -> None:
     """Calls `stage` on each run of a rule's job. One that fails does not stop the others."""
     job = read_job(snakemake.wildcards.job)
     for name, values in snakemake.params.items():
         if values != job.values(name):
-            sys.exit(
-                f"\nmetarepro: the rule {job.rule} only shows `{name}`. Set it in the config, which keys follow.\n"
-            )
+            fail(job, [f"the rule {job.rule} only shows `{name}`. Set it in the config, which keys follow."])
     for folder in job.plugin_folders:
         add_plugin_folder(folder)
     log.setLevel(logging.INFO)
@@ -78,7 +82,11 @@ def carry_out(snakemake: Any, stage: Stage) -> None:
             log.info("using GPU %s", os.environ["CUDA_VISIBLE_DEVICES"])
         for run in job.runs if job.cards != "any" else []:
             vars(run)["device"] = "cuda" if uses_gpu else "cpu"
-        failures = [failure_of(run, stage, str(job.receipt)) for run in job.runs]
+        failures = []
+        for index, run in enumerate(job.runs):
+            Status(index).write(job.name)
+            Progress.watcher = lambda share, text, index=index: Status(index, share, text).write(job.name)
+            failures.append(failure_of(run, stage, str(job.receipt)))
     if any(failures):
-        sys.exit("".join(f"\nmetarepro: {failure}\n" for failure in dict.fromkeys(filter(None, failures))))
+        fail(job, list(dict.fromkeys(filter(None, failures))))
     job.receipt.write_text("".join(f"{getattr(run, 'path', run.folder)}\n" for run in job.runs), encoding="utf-8")

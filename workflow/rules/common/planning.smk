@@ -13,7 +13,7 @@ from metarepro.errors import InputError
 from metarepro.jobs.needs import needs
 from metarepro.locations import PRESETS
 from metarepro.memory import memory_limit
-from metarepro.planning.outputs import DRAWING, MODELS, OUTDATED, PAGE, REPORT, Outputs
+from metarepro.planning.outputs import ANSWER, DRAWING, MODELS, OUTDATED, PAGE, REPORT, Outputs
 from metarepro.planning.plan import Plan
 from metarepro.planning.reasons import code_notice, damage_notice
 from metarepro.planning.schedule import Schedule
@@ -181,11 +181,14 @@ def set_aside_outdated():
         logger.warning(f"Moved {len(moved)} files that this config would no longer give to {RESULTS / OUTDATED}/.")
 
 
+def asked_files():
+    return {Path(file) for job in workflow.dag.jobs for file in job.output}
+
+
 def report_what_finished():
     """If the report was asked for, and all that could still be made has been: not after Ctrl-C, for one."""
-    is_asked_for = any(f"{RESULTS}/report.html" in job.output for job in workflow.dag.jobs)
     was_stopped = workflow.scheduler.running or any(workflow.scheduler.open_jobs)
-    if is_asked_for and not was_stopped:
+    if RESULTS / "report.html" in asked_files() and not was_stopped:
         # Only now, since it imports matplotlib.
         from metarepro.commands.partial_report import write_partial_report
 
