@@ -55,6 +55,7 @@ def meta_train(run: Training) -> None:
                 elif held_out is not None:
                     score = float(task_scores(learners[trial], params, source, held_out, place).mean())
                     log.info("seed %d, trial %d, step %d: validation %s %.4g", seed, trial, step, source.metric, score)
+                    progress.score = f"validation {source.metric} {score:.4g}"
                 keeper.offer(
                     seed, trial, math.inf if score is None else -sign * score, params, bool(state.diverged[index])
                 )

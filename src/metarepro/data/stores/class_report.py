@@ -26,7 +26,8 @@ def report(classes: list[Class], ways: Ways, rows: int, dataset: str, source: Pa
         log.info("%s: %s, %d examples", entry.split, entry.name, entry.size)
     found = {split: [f"{entry.name} ({entry.size})" for entry in classes if entry.split == split] for split in SPLITS}
     lines = [f"{dataset}: {', '.join(f'{len(found[split])} {split}' for split in SPLITS)} classes"]
-    for split, listed in found.items():
+    # Only a user's own files can hold a surprise.
+    for split, listed in found.items() if source else ():
         more = f", and {len(listed) - MOST_PRINTED} more in the log" if len(listed) > MOST_PRINTED else ""
         lines += textwrap.wrap(f"  {split}: {', '.join(listed[:MOST_PRINTED])}{more}", 120, subsequent_indent="    ")
     print("\n".join(lines))
