@@ -17,11 +17,13 @@ from builders import noise_image, write_files
 from checkouts import TINY_IMAGES, TINY_LAVA, TINY_TASML
 from summaries import summary
 
+from metarepro.evidence.wording import METHOD_NAMES
 from metarepro.registry import LEARNERS
 from metarepro.reporting.figures import draw
+from metarepro.reporting.latex import latex_text
 from metarepro.reporting.report import render
-from metarepro.reporting.style import METHOD_LOOKS, method_look
-from metarepro.reporting.text_tables import latex_text, write_text_tables
+from metarepro.reporting.style import METHOD_LOOKS, method_looks
+from metarepro.reporting.text_tables import write_text_tables
 from metarepro.reporting.winners import SIMPLE_BASELINES
 from metarepro.targets.catalogue import TARGETS
 
@@ -33,7 +35,7 @@ AWKWARD_NAMES = ["<b>&_%$1", "=1+1"]
 INSPECTOR = """<!DOCTYPE html><iframe src="report.html" onload="
   const page = this.contentDocument, all = selector => [...page.querySelectorAll(selector)];
   document.body.textContent = JSON.stringify({
-    figures: all('figure img').map(image => [image.closest('section').id, image.naturalWidth, image.clientHeight]),
+    figures: all('.target figure img').map(one => [one.closest('section').id, one.naturalWidth, one.clientHeight]),
     opening: page.querySelector('section').id,
     places: all('#winners h3').map(heading => heading.innerText),
     text: page.body.innerText,
@@ -87,42 +89,59 @@ def results(tmp_path_factory):
 
 @pytest.mark.skipif(not CHROMIUM, reason="there is no Chromium on PATH")
 def test_chromium_shows_every_figure_and_a_users_names_as_text(results, tmp_path):
-    (tmp_path / "report.html").write_text(render(results, "mine", SECTIONS, AWKWARD_NAMES, True), encoding="utf-8")
+    (tmp_path / "report.html").write_text(render(results, "mine", SECTIONS, AWKWARD_NAMES, True).page, encoding="utf-8")
     page = in_browser(tmp_path)
-    assert [target for target, width, height in page["figures"] if width > 1000 and height > 20] == list(TARGETS)
-    assert page["opening"] == "winners" and page["places"] == [f"{name}, 5 shots" for name in AWKWARD_NAMES]
+    assert [target for target, width, height in page["figures"] if width > 600 and height > 20] == list(TARGETS)
+    assert page["opening"] == "answer" and page["places"] == [f"{name}, 5 shots" for name in AWKWARD_NAMES]
     for expected in [*CAPTIONS.values(), *(f"{name} lost 3 rows to {name}." for name in AWKWARD_NAMES)]:
         assert expected in page["text"]
 
 
-def test_a_presets_report_opens_with_the_claims_and_judges_them_only_if_asked(results):
+def test_a_presets_report_opens_with_the_answer_and_judges_claims_only_if_asked(results):
     judged, unjudged = (
-        render(results, "preset", {"lava_sine": SECTIONS["lava_sine"]}, [], verdicts) for verdicts in (True, False)
+        render(results, "preset", {"lava_sine": SECTIONS["lava_sine"]}, [], verdicts).page for verdicts in (True, False)
     )
     for page in (judged, unjudged):
-        assert re.findall('<section[^>]* id="(.*?)"', page) == ["claims", "lava_sine"] and "+0.5 ± 0.14" in page
+        assert (
+            re.findall('<section[^>]* id="(.*?)"', page) == ["answer", "claims", "lava_sine"] and "+0.5 ± 0.14" in page
+        )
         assert all(link.startswith(("#", "data:")) for link in re.findall('(?:src|href)="(.*?)"', page))
     assert ">supported</span>" in judged and not re.search("supported|evidence", unjudged.split("<body>")[1])
+    opening = [page.split('<section id="claims"')[0].split("<body>")[1] for page in (judged, unjudged)]
+    for page in opening:
+        assert (
+            "sine, 5 shots: LAVA is best, with mean squared error 0.5 ± 0.1. CAVIA is next" in page and "<img" in page
+        )
+    assert ">1 supported</span>" in opening[0] and "<table" not in opening[0]
+    assert "<td>LAVA</td><td>0.5</td><td>0.0338</td><td>0.047</td>" in opening[1]
+
+
+def test_a_tables_report_names_its_winner_and_nothing_that_was_not_run(results):
+    page, answer = render(results, "mine", {"lava_regression": SECTIONS["lava_regression"]}, AWKWARD_NAMES, True)
+    assert answer.splitlines()[1] == "=1+1, 5 shots: lava wins, beyond noise. It has mean squared error 0.5 ± 0.1."
+    assert not re.search("tasml|no_adaptation|claim", re.sub('src=".*?"', "", page.split("<body>")[1]), re.IGNORECASE)
 
 
 @pytest.mark.parametrize("name", AWKWARD_NAMES)
 def test_a_name_stays_text_in_the_notes_of_figures_latex_and_csv(results, tmp_path, name):
     table, note = results / "tables/lava_regression.csv", f"{name} lost 3 rows to {name}."
     with matplotlib.rc_context({"svg.fonttype": "none"}):
-        draw(table, name, TARGETS["lava_regression"].figure, [tmp_path / "figure.svg"])
+        draw(table, name, TARGETS["lava_regression"].figure, [tmp_path / "figure.svg", tmp_path / "figure.tex"])
     drawn = " ".join(text.text for text in ElementTree.parse(tmp_path / "figure.svg").findall(".//{*}text"))
-    assert f"{name}, 5 shots" in drawn and note in drawn
+    assert f"{name}, 5 shots" in drawn and "MAML" in drawn and note not in drawn and drawn.count(name) == 1
+    assert latex_text(note) in (tmp_path / "figure.tex").read_text(encoding="utf-8")
     write_text_tables(table, name, tmp_path / "table.md", tmp_path / "table.tex")
     latex = (tmp_path / "table.tex").read_text(encoding="utf-8")
-    assert latex_text(note) in latex and not re.search(r"<|(?<!\\)[%_]", latex)
+    assert latex_text(note) in latex and not re.search(r"<|(?<!\\)[%_]", latex.split("caption")[1].splitlines()[0])
     assert not re.search("(^|,)=", table.read_text(), re.MULTILINE)
 
 
 def test_every_method_has_a_look_of_its_own():
-    assert {*LEARNERS, *SIMPLE_BASELINES} <= METHOD_LOOKS.keys()
-    methods = [*METHOD_LOOKS, *(f"tasml_{learner}" for learner in LEARNERS), "a_plugin"]
-    assert len(set(map(method_look, methods))) == len(methods)
-    assert len({method_look(learner).colour for learner in LEARNERS}) == len(LEARNERS)
+    assert {*LEARNERS, *SIMPLE_BASELINES} <= METHOD_LOOKS.keys() == METHOD_NAMES.keys()
+    methods = [*METHOD_LOOKS, *(f"tasml_{learner}" for learner in LEARNERS)]
+    looks = method_looks([*methods, *(plugins := [f"plugin{number}" for number in range(40)]), "tasml_plugin1"])
+    assert len(set(looks.values())) == len(looks)
+    assert all(len({looks[name].colour for name in names}) == len(names) for names in (LEARNERS, plugins))
 
 
 def test_reporting_imports_neither_torch_nor_snakemake():
@@ -134,8 +153,10 @@ def test_reporting_imports_neither_torch_nor_snakemake():
 def test_all_ends_with_a_report_that_follows_its_inputs(checkout):
     config = {"extends": "quick", "lava": TINY_LAVA | {"datasets": ["mixture"], "methods": ["cavia"]}}
     page = checkout.folder / "results/mine/report.html"
-    assert f"The report is at {page.resolve()}" in checkout.snakemake("all", config=config)
-    assert "no claim gets a verdict" in page.read_text(encoding="utf-8")
+    *lines, headline, _, last = checkout.snakemake("all", config=config).splitlines()
+    assert last == f"The report is at {page.resolve()}" and headline.startswith("mixture, 5 shots: ")
+    assert len(lines) < 30 and not any("jobid" in line for line in lines)
+    assert "verdict" not in page.read_text(encoding="utf-8").split("<body>")[1]
     assert checkout.rules_run("all", config=config) == set()
 
     checkout.snakemake("--report", "snakemake.zip", config=config)

@@ -29,7 +29,7 @@ def summarised(tmp_path):
         (tmp_path / "manifest.json").write_text(json.dumps({"cells": [cell]}))
         summarise_manifest(tmp_path / "manifest.json", path := tmp_path / "lava_sine.csv")
         write_text_tables(path, "Sines", path.with_suffix(".md"), path.with_suffix(".tex"))
-        draw(path, "Sines", drawing("comparison"), [path.with_suffix(".png")])
+        draw(path, "Sines", drawing("comparison"), [])
         return read_table(path).iloc[0], path
 
     return table
@@ -77,4 +77,4 @@ def test_a_data_sets_name_stays_text(summarised, name, in_csv, in_markdown, in_l
     row, path = summarised([[1], [2]], dataset=name)
     assert row["dataset"] == name and f"\n{in_csv}," in path.read_text()
     assert f"| {in_markdown} |" in path.with_suffix(".md").read_text()
-    assert f"\n{in_latex} &" in path.with_suffix(".tex").read_text()
+    assert f"{{c}}{{{in_latex}}}" in path.with_suffix(".tex").read_text()

@@ -9,6 +9,45 @@ from metarepro.evidence.metrics import metric
 
 SYMBOLS = {"top_m": "M", "beta_1": "β₁", "beta_2": "β₂", "logit_scale": "scale", "inner_steps": "inner steps"}
 KERNEL_SYMBOLS = {"gaussian": "γ", "laplace": "σ", "linear": "c"}
+# As the papers write them. A plugin goes by the name that it was registered under.
+METHOD_NAMES = {
+    **{name: name.upper() for name in ("maml", "anil", "boil", "cavia", "llama", "platipus", "bmaml", "vfml")},
+    **{name: name.upper() for name in ("lava", "tasml", "ls", "gp", "plda")},
+    "meta_sgd": "Meta-SGD",
+    "metamix": "MetaMix",
+    "protonet": "ProtoNet",
+    "plda_protonet": "PLDA + ProtoNet",
+    "lava_head": "LAVA (head)",
+    "ridge": "Ridge head",
+    "hypernetwork": "Hypernetwork",
+    "raw": "Ridge on embeddings",
+    "centroid": "Nearest centroid",
+    "logistic": "Logistic regression",
+    "unconditional": "Unconditional",
+    "ls_tuned": "LS (tuned)",
+    "tasml_tuned": "TASML (tuned)",
+    "tasml_random": "TASML (random tasks)",
+    "tasml_nearest": "TASML (nearest tasks)",
+    "tasml_released": "TASML (released code)",
+    "tasml_clipped": "TASML (clipped weights)",
+    "no_adaptation": "No adaptation",
+    "support_mean": "Support mean",
+    "per_task_ridge": "Per-task ridge",
+    "per_task_gp": "Per-task GP",
+    "pooled_linear": "Pooled linear",
+    "pooled_mlp": "Pooled MLP",
+    "pooled_offset": "Pooled + offset",
+    "mixed_effects": "Mixed effects",
+    "boosted_trees": "Boosted trees",
+}
+SETTING_NAMES = {"least_squares": "least squares", "cross_entropy": "cross-entropy"}
+KERNEL_NAMES = {"gaussian": "Gaussian", "laplace": "Laplace"}
+
+
+def method_name(method: str) -> str:
+    if method not in METHOD_NAMES and method.startswith("tasml_"):
+        return f"TASML + {method_name(method.removeprefix('tasml_'))}"
+    return METHOD_NAMES.get(method, method)
 
 
 def plain(value: Any) -> str:
@@ -24,7 +63,7 @@ def significant(value: float, digits: int, sign: str = "") -> str:
 
 def with_spread(centre: float, spread: float, measure: str, sign: str = "", spread_digits: int = 2) -> str:
     if metric(measure).is_percentage:
-        first, second = f"{centre:{sign}.2f}", f"{spread:.2f}"
+        first, second = f"{centre:{sign}z.2f}", f"{spread:.2f}"
     else:
         first, second = significant(centre, 3, sign), significant(spread, spread_digits)
     return first if pd.isna(spread) else f"{first} ± {second}"
@@ -51,7 +90,7 @@ def place_label(row: pd.Series, columns: Iterable[str]) -> str:
 
 def settings_label(row: pd.Series, columns: Iterable[str]) -> str:
     """Such as "gaussian, γ = 50"."""
-    symbols = SYMBOLS | {"parameter": KERNEL_SYMBOLS.get(row.get("kernel", ""))}
+    symbols = SYMBOLS | {"parameter": KERNEL_SYMBOLS.get(str(row.get("kernel")).lower())}
     # A sweep's columns are whole keys, such as lava.options.lava.damping.
     last_words = {column: column.rpartition(".")[2] for column in columns}
     short = {key: word if [*last_words.values()].count(word) == 1 else key for key, word in last_words.items()}
@@ -63,6 +102,13 @@ def settings_label(row: pd.Series, columns: Iterable[str]) -> str:
         )
 
     return ", ".join(setting(column) for column in short if pd.notna(row[column]))
+
+
+def paper_label(row: pd.Series, columns: Iterable[str]) -> str:
+    """The same in a paper's words, where tables for reading keep the config's."""
+    words = row.map(lambda value: (SETTING_NAMES | KERNEL_NAMES).get(value, value) if isinstance(value, str) else value)
+    words["method"] = method_name(row["method"])
+    return settings_label(words, columns)
 
 
 def budget(rows: pd.DataFrame) -> str:

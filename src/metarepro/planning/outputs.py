@@ -24,6 +24,8 @@ MANIFESTS = ".manifests"
 OUTDATED = "outdated"
 # No target has a dash in its name.
 REPORT, MODELS, DRAWING, PAGE, BUILT = "the-report", "the-models", "drawing-code", "page-code", "last-built"
+# The report's opening sentences, for the terminal.
+ANSWER = f"{MANIFESTS}/answer.txt"
 PREDICTS, PREDICTIONS = "lava_regression", ("predictions.parquet", "episodes.parquet")
 
 
@@ -87,7 +89,7 @@ class Outputs:
                 self.manifest(MODELS if goal == "models" else goal).touch()
 
     def files(self, target: str, typeset: bool = True, of_any_config: bool = False) -> list[Path]:
-        figures = [self.folder / "figures" / f"{target}.{suffix}" for suffix in ("pdf", "png")]
+        figures = [self.folder / "figures" / f"{target}.{suffix}" for suffix in ("pdf", "png", "tex")]
         suffixes = ("csv", "scores.parquet", *(("md", "tex") if typeset else ()))
         suffixes += PREDICTIONS if target == PREDICTS and (self.has_tables or of_any_config) else ()
         return figures + [self.folder / "tables" / f"{target}.{suffix}" for suffix in suffixes]

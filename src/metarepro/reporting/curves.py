@@ -3,20 +3,21 @@
 import io
 import math
 import textwrap
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import matplotlib
 import numpy as np
 import pandas as pd
+import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from metarepro.evidence.metrics import metric
-from metarepro.reporting.figures import add_legend, facets, grid
+from metarepro.reporting.figures import add_legend, by_method, facets, grid
 from metarepro.reporting.panels import label_log_axis
-from metarepro.reporting.style import STYLE, method_look
+from metarepro.reporting.style import STYLE, Look
 from metarepro.store.files import read_json
 from metarepro.store.scores import CURVES_FILE, TRIALS_FILE
 
@@ -37,12 +38,15 @@ def read_curves(runs: Iterable[dict[str, Any]]) -> pd.DataFrame:
     return pd.concat(found).replace([np.inf, -np.inf], np.nan) if found else pd.DataFrame()
 
 
-def draw_panel(axes: Axes, curves: pd.DataFrame, column: str, label: str) -> None:
-    for method, own in curves.groupby("method", sort=False):
-        lines, (colour, marker) = own.groupby(["run", "seed"]), method_look(str(method))
-        look: dict[str, Any] = {"color": colour, "marker": marker, "markersize": 3, "markevery": [-1], "label": method}
-        for _, line in lines:
-            axes.plot(line["step"], line[column], linewidth=1 if len(lines) == 1 else 0.6, **look)
+def draw_panel(axes: Axes, curves: pd.DataFrame, column: str, label: str, looks: Mapping[str, Look]) -> None:
+    for name, own in curves.groupby("series", sort=False):
+        lines, (colour, marker) = own.groupby(["run", "seed"]), looks[str(name)]
+        look: dict[str, Any] = {"color": colour, "marker": marker, "markersize": 3, "markevery": [-1], "label": name}
+        look |= {"linewidth": 1 if len(lines) == 1 else 0.6, "markeredgewidth": 0, "legend": False}
+        if own[column].notna().any():
+            sns.lineplot(
+                own.assign(line=lines.ngroup()), x="step", y=column, units="line", estimator=None, ax=axes, **look
+            )
     axes.set(xlabel="step", ylabel=label, xlim=(0, None))
     axes.xaxis.set(major_locator=MaxNLocator(3, integer=True), major_formatter=EngFormatter(sep=""))
     values = curves[column].dropna()
@@ -55,6 +59,7 @@ def draw_panel(axes: Axes, curves: pd.DataFrame, column: str, label: str) -> Non
 def curves_png(curves: pd.DataFrame, metric_name: str) -> bytes:
     score = "accuracy (%)" if metric(metric_name).is_percentage else "error"
     labels = {"loss": "training loss", "validation": f"validation {score}"}
+    curves, looks = by_method(curves.reset_index(drop=True))
     panels = [
         (title, rows, column)
         for title, rows in facets(curves, "dataset", "shots")
@@ -63,11 +68,11 @@ def curves_png(curves: pd.DataFrame, metric_name: str) -> bytes:
     ]
     with matplotlib.rc_context(STYLE | {"font.size": 7, "axes.titlesize": 7}):
         columns = min(max(len(panels), 2), PANELS_A_ROW)
-        figure, axes = grid(math.ceil(len(panels) / columns), columns, height=1.5)
+        figure, axes = grid(math.ceil(len(panels) / columns), columns, height=1.7)
         for unused in axes.flat[len(panels) :]:
             unused.remove()
         for panel, (title, rows, column) in zip(axes.flat, panels, strict=False):
-            draw_panel(panel, rows, column, labels[column])
+            draw_panel(panel, rows, column, labels[column], looks)
             panel.set_title(textwrap.fill(title, TITLE_CHARACTERS))
         add_legend(figure)
         figure.savefig(image := io.BytesIO(), format="png")

@@ -38,6 +38,9 @@ LEARNERS = {
     "tasml": "ls, trained further for each task on the training tasks that are most like it.",
     "tasml_tuned": "tasml, with the learner and settings that validation tasks prefer.",
     "tasml_nearest": "tasml, with the nearest tasks in place of its kernel's weights.",
+    "tasml_released": "tasml as its authors' code does it. It sees test images, so it cannot win.",
+    "tasml_clipped": "tasml, without the tasks whose weights are negative.",
+    "unconditional": "One rule for all tasks.",
     "tasml_random": "A control for tasml, with random tasks in place of similar ones.",
 }
 

@@ -1,14 +1,21 @@
 """The kinds of panel that figures are made of. Bars and bands are 95% intervals."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 import pandas as pd
+import seaborn as sns
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.ticker import LogLocator, NullFormatter
 
 from metarepro.evidence.metrics import metric
-from metarepro.evidence.wording import plain, settings_label
-from metarepro.reporting.style import AXIS_LABELS, GREY, SETTING_LOOKS, method_look
+from metarepro.evidence.wording import method_name, paper_label, plain
+from metarepro.reporting.style import AXIS_LABELS, GREY, Look
+
+# seaborn makes intervals from samples. Of a mean and the two ends of its interval, this gives back just those.
+AS_GIVEN: dict[str, Any] = {"estimator": "median", "errorbar": ("pi", 100), "legend": False}
 
 
 def value_label(rows: pd.DataFrame, value: str) -> str:
@@ -16,12 +23,25 @@ def value_label(rows: pd.DataFrame, value: str) -> str:
     if value == "mean":
         return measure.label
     baselines = rows.loc[rows[value].notna(), "baseline"].unique()
-    over = baselines[0] if len(baselines) == 1 else "the unconditional learner"
+    over = " / ".join(map(method_name, baselines[0].split(" / "))) if len(baselines) == 1 else "the baseline"
     return f"paired gain over {over}" + (" (points)" if measure.is_percentage else "")
 
 
-def errors_of(rows: pd.DataFrame, value: str) -> pd.Series:
-    return rows["ci95" if value == "mean" else f"{value}_ci95"].fillna(0)
+def limits_of(rows: pd.DataFrame, value: str) -> tuple[float, float]:
+    """What the quantity can be. Gains and predictions have either sign, and so may an added error."""
+    measure = metric(rows["metric"].iloc[0])
+    if value != "mean" or rows["metric"].iloc[0] == "prediction" or (rows[value] < 0).any():
+        return -np.inf, np.inf
+    return 0, 100 if measure.is_percentage else np.inf
+
+
+def with_ends(rows: pd.DataFrame, value: str, is_log: bool = False) -> pd.DataFrame:
+    """Each row three times: with its value, and with each end of its interval."""
+    centre, error = rows[value], rows["ci95" if value == "mean" else f"{value}_ci95"].fillna(0)
+    lowest, highest = limits_of(rows, value)
+    # On a log axis a band that reaches zero would stretch the scale without end.
+    ends = np.maximum(centre - error, centre / 10 if is_log else lowest), np.minimum(centre + error, highest)
+    return pd.concat([rows.assign(**{value: one}) for one in (centre, *ends)], ignore_index=True)
 
 
 def label_log_axis(axis: Axis) -> None:
@@ -31,48 +51,55 @@ def label_log_axis(axis: Axis) -> None:
     axis.set_minor_formatter(NullFormatter())
 
 
-def dots(axes: Axes, rows: pd.DataFrame, value: str, named_by: list[str]) -> None:
+def dots(axes: Axes, rows: pd.DataFrame, value: str, named_by: list[str], looks: Mapping[str, Look]) -> None:
     """One line of the panel for each row of the table."""
-    labels = []
-    for position, ((_, row), error) in enumerate(zip(rows.iterrows(), errors_of(rows, value), strict=True)):
-        colour, marker = method_look(row["method"])
-        axes.errorbar(row[value], position, xerr=error, marker=marker, markersize=5, color=colour, capsize=2)
-        labels.append(settings_label(row, named_by) + (f" ({row['diverged']} diverged)" if row["diverged"] else ""))
+    rows, places = rows.assign(place=range(len(rows))), range(len(rows))
+    for method, own in rows.dropna(subset=value).groupby("method", sort=False):
+        colour, marker = looks[str(method)]
+        look: dict[str, Any] = {"color": colour, "marker": marker, "markersize": 5, "markeredgewidth": 0}
+        look |= {"linestyle": "none", "orient": "h", "native_scale": True, "err_kws": {"linewidth": 1.2}}
+        sns.pointplot(with_ends(own, value), x=value, y="place", ax=axes, **look, **AS_GIVEN)
     if value != "mean":
         axes.axvline(0, color=GREY, linewidth=0.8)
-    elif rows["paper"].notna().any():
-        axes.plot(rows["paper"], range(len(rows)), "k|", markersize=10, label="the paper's number", zorder=1.9)
-    if value == "mean" and "validation" in rows:
-        axes.plot(rows["validation"], range(len(rows)), "ko", fillstyle="none", ms=7, label="on validation tasks")
-    axes.set_yticks(range(len(rows)), labels)
-    axes.set(ylim=(len(rows) - 0.5, -0.5), xlabel=value_label(rows, value))
+    others = {
+        "paper": {"marker": "|", "s": 90, "color": "black", "linewidth": 1, "label": "the paper's number"},
+        "validation": {"s": 40, "facecolor": "none", "edgecolor": "black", "label": "on validation tasks"},
+    }
+    beside = [column for column in others if value == "mean" and column in rows and rows[column].notna().any()]
+    for column in beside:
+        sns.scatterplot(rows, x=column, y="place", legend=False, ax=axes, **others[column])
+    for _, row in rows[(rows["diverged"] > 0) & (value == "mean")].iterrows():
+        at_the_right = {"transform": axes.get_yaxis_transform(), "ha": "right", "va": "center", "fontsize": 7}
+        axes.text(1, row["place"], f"{row['diverged']} diverged", **at_the_right)  # type: ignore[arg-type]
+    axes.set_yticks(places, [paper_label(row, named_by) for _, row in rows.iterrows()])
+    axes.set(ylim=(len(rows) - 0.5, -0.5), xlabel=value_label(rows, value), ylabel="")
     if value == "mean" and rows["mean"].max() > 10 * rows["mean"].min() > 0:
-        shown = pd.concat(
-            [rows["mean"], rows["mean"] + errors_of(rows, value), rows["paper"], rows.get("validation", rows["mean"])]
-        )
-        axes.set(xscale="log", xlim=(shown.min() / 2, 1.3 * shown.max()))
+        least, most = rows[["mean", *beside]].min().min(), with_ends(rows, value)[["mean", *beside]].max().max()
+        axes.set(xscale="log", xlim=(least / 2, 1.3 * most))
         label_log_axis(axes.xaxis)
+    else:
+        axes.set_xlim(*np.clip(axes.get_xlim(), *limits_of(rows, value)))
 
 
-def lines(axes: Axes, rows: pd.DataFrame, value: str, x: str, named_by: list[str], log: str = "") -> None:
-    """One line for each combination of `named_by`. `log` names the axes that are logarithmic."""
+def band(axes: Axes, series: pd.DataFrame, value: str, x: str, is_log: bool = False, **look: Any) -> None:
+    shade = {"alpha": 0.13, "linewidth": 0}
+    sns.lineplot(with_ends(series, value, is_log), x=x, y=value, err_kws=shade, ax=axes, **look, **AS_GIVEN)
+
+
+def lines(axes: Axes, rows: pd.DataFrame, value: str, x: str, looks: Mapping[str, Look], log: str = "") -> None:
+    """One line for each `series` of the rows. `log` names the axes that are logarithmic."""
     # A value that is zero but for rounding would take up most of a log axis.
     log_y = "y" in log and (rows[value].dropna() > 1e-9 * abs(rows[value].max())).all() and rows[value].notna().any()
-    for index, (_, series) in enumerate(rows.groupby(named_by, sort=False, dropna=False)):
-        series, first = series.sort_values(x), series.iloc[0]
-        by_method = named_by == ["method"]
-        colour, marker = method_look(first["method"]) if by_method else SETTING_LOOKS[index % len(SETTING_LOOKS)]
-        label = settings_label(first, named_by) + (" (seeds diverged)" if series["diverged"].any() else "")
-        centre, error = series[value], errors_of(series, value)
-        # On a log axis a band that reaches zero would stretch the scale without end.
-        lower = np.maximum(centre - error, centre / 10) if log_y else centre - error
-        axes.plot(series[x], centre, marker=marker, markevery=1 + len(series) // 12, color=colour, label=label)
-        if len(series) > 1:
-            axes.fill_between(series[x], lower, centre + error, color=colour, alpha=0.13, linewidth=0)
-        elif centre.notna().all():
+    for name, series in rows.groupby("series", sort=False):
+        colour, marker = looks[str(name)]
+        label = f"{name} (seeds diverged)" if series["diverged"].any() else name
+        marks = {"marker": marker, "markevery": 1 + len(series) // 12, "markeredgewidth": 0}
+        band(axes, series, value, x, bool(log_y), color=colour, label=label, **marks)
+        if len(series) == 1 and series[value].notna().all():
             # A method without this setting, such as LAVA among CAVIA's step counts, is a level to compare with.
-            axes.axhline(centre.item(), color=colour, linestyle="--")
-            axes.axhspan(np.asarray(lower).item(), (centre + error).item(), color=colour, alpha=0.13, linewidth=0)
+            level, *ends = with_ends(series, value, bool(log_y))[value]
+            axes.axhline(level, color=colour, linestyle="--")
+            axes.axhspan(*ends, color=colour, alpha=0.13, linewidth=0)
     if value != "mean":
         axes.axhline(0, color=GREY, linewidth=0.8)
     axes.set(xlabel=AXIS_LABELS.get(x, x), ylabel=value_label(rows, value))
@@ -81,9 +108,12 @@ def lines(axes: Axes, rows: pd.DataFrame, value: str, x: str, named_by: list[str
         label_log_axis(axes.xaxis)
     if log_y:
         axes.set_yscale("log")
+        axes.autoscale(axis="y")
         label_log_axis(axes.yaxis)
-    elif value == "mean" and not metric(rows["metric"].iloc[0]).is_percentage and (rows[value] >= 0).all():
+    elif limits_of(rows, value) == (0, np.inf):
         axes.set_ylim(bottom=0)
+    else:
+        axes.set_ylim(*np.clip(axes.get_ylim(), *limits_of(rows, value)))
     if (ticks := sorted(rows[x].unique())) and len(ticks) <= (5 if "x" in log else 9):
         axes.set_xticks(ticks, map(plain, ticks))
         axes.set_xticks([], minor=True)

@@ -1,12 +1,16 @@
 """The look that all figures share. Colours are Okabe and Ito's and Paul Tol's, safe for colour-blind readers."""
 
-import zlib
+from collections.abc import Iterable
+from itertools import cycle
 from typing import Any, NamedTuple
 
-# Inches: a page's text width, so that type prints at its stated size.
-FIGURE_WIDTH = 7.0
+import seaborn as sns
+
+# Inches: a page's text and one of its two columns, so that type prints at its stated size.
+FIGURE_WIDTH, COLUMN_WIDTH = 7.0, 3.4
 
 STYLE: dict[Any, Any] = {
+    **sns.axes_style("ticks", {"font.sans-serif": ["DejaVu Sans"]}),
     "font.size": 8,
     "axes.titlesize": 8,
     "axes.titleweight": "bold",
@@ -76,11 +80,7 @@ METHOD_LOOKS = {
     "tasml_released": Look("#AA3377", "X"),
     "tasml_clipped": Look("#33BBEE", "s"),
 }
-PLUGIN_COLOURS = ["#6699CC", "#994455", "#663333", "#225555"]
-# For lines that differ by a setting, not by method.
-SETTING_LOOKS = [
-    METHOD_LOOKS[method] for method in ("cavia", "ridge", "maml", "hypernetwork", "meta_sgd", "lava", "anil", "llama")
-]
+MARKERS = "osD^vPX<>ph"
 
 AXIS_LABELS = {
     "step": "adaptation step",
@@ -90,11 +90,19 @@ AXIS_LABELS = {
 }
 
 
-def method_look(method: str) -> Look:
+def distinct(names: list[str], palette: str) -> dict[str, Look]:
+    """No two have the same colour, and those whose colours are close have different markers."""
+    colours = sns.color_palette(palette, len(names)).as_hex()
+    return dict(zip(names, map(Look, colours, cycle(MARKERS)), strict=True))
+
+
+def setting_looks(settings: Iterable[str]) -> dict[str, Look]:
+    names = list(dict.fromkeys(settings))
+    return distinct(names, "colorblind" if len(names) <= 10 else "husl")
+
+
+def method_looks(methods: Iterable[str]) -> dict[str, Look]:
     """TASML around a learner is a star in that learner's colour."""
-    if method in METHOD_LOOKS:
-        return METHOD_LOOKS[method]
-    if method.startswith("tasml_"):
-        return Look(method_look(method.removeprefix("tasml_")).colour, "*")
-    number = zlib.crc32(method.encode())
-    return Look(PLUGIN_COLOURS[number % 4], "1234"[number // 4 % 4])
+    learners = {name: name if name in METHOD_LOOKS else name.removeprefix("tasml_") for name in methods}
+    looks = METHOD_LOOKS | distinct(sorted(set(learners.values()) - METHOD_LOOKS.keys()), "husl")
+    return {name: looks[own] if name == own else Look(looks[own].colour, "*") for name, own in learners.items()}

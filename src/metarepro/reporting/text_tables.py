@@ -1,8 +1,7 @@
-"""A summary table as Markdown and as LaTeX, with footnotes."""
+"""A summary table for reading, with its footnotes, and its Markdown and LaTeX files."""
 
 import math
 import re
-from collections.abc import Callable
 from pathlib import Path
 
 import pandas as pd
@@ -10,6 +9,7 @@ import pandas as pd
 from metarepro.evidence.columns import LABELS, swept_columns
 from metarepro.evidence.metrics import metric
 from metarepro.evidence.wording import counted, estimate, plain, with_spread
+from metarepro.reporting.latex import latex_table, shows_std
 from metarepro.reporting.table_files import notes_of, read_table
 from metarepro.store.files import replacing
 
@@ -19,39 +19,10 @@ ON_TABLES = {
     "r2": ("R²", ".3f"),
     "coverage": ("in 90% interval", ".1%"),
 }
-LATEX = {
-    **{character: "\\" + character for character in "&%$#_{}"},
-    **{character: "{" + character + "}" for character in "[]*"},
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "±": r"$\pm$",
-    "α": r"$\alpha$",
-    "β": r"$\beta$",
-    "γ": r"$\gamma$",
-    "λ": r"$\lambda$",
-    "σ": r"$\sigma$",
-    "−": "$-$",
-    "²": "$^2$",
-    "₁": "$_1$",
-    "₂": "$_2$",
-    "\n": " ",
-}
-
-
-def latex_text(text: str) -> str:
-    return text.translate(str.maketrans(LATEX))
 
 
 def markdown_text(text: str) -> str:
     return re.sub(r"[\\`*\[\]<>|&$~]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text).replace("\n", " ")
-
-
-def shows_std(row: pd.Series) -> bool:
-    return bool(row["unit"] == "seeds" and row["n"] > 1 and not metric(row["metric"]).is_percentage)
 
 
 def shown(row: pd.Series, column: str, form: str) -> str:
@@ -95,28 +66,13 @@ def for_reading(table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
     ]
 
 
-def joined_rows(text: pd.DataFrame, escape: Callable[[str], str], separator: str) -> list[str]:
-    return [separator.join(map(escape, row)) for row in [list(text.columns), *text.to_numpy().tolist()]]
-
-
-def write_text_tables(table: Path, title: str, markdown: Path, latex: Path) -> None:
-    text, footer = for_reading(read_table(table))
-
-    header, *body = joined_rows(text, markdown_text, " | ")
+def write_text_tables(path: Path, title: str, markdown: Path, latex: Path) -> None:
+    text, footer = for_reading(table := read_table(path))
+    header, *body = (" | ".join(map(markdown_text, row)) for row in [list(text.columns), *text.to_numpy().tolist()])
     grid = "\n".join(f"| {row} |" for row in [header, " | ".join(["---"] * text.shape[1]), *body])
     with replacing(markdown) as partial:
         partial.write_text(
             "\n\n".join([f"**{markdown_text(title)}**", grid, *map(markdown_text, footer)]) + "\n", encoding="utf-8"
         )
-
-    header, *body = (row + r" \\" for row in joined_rows(text, latex_text, " & "))
-    lines = [
-        r"\begin{table}\centering\small",
-        rf"\caption{{{latex_text(' '.join([title + '.', *footer]))}}}",
-        rf"\begin{{tabular}}{{{'l' * text.shape[1]}}}",
-        *(r"\hline", header, r"\hline", *body, r"\hline"),
-        r"\end{tabular}",
-        r"\end{table}",
-    ]
     with replacing(latex) as partial:
-        partial.write_text("\n".join(lines) + "\n", encoding="utf-8")
+        partial.write_text(latex_table(table, path.stem, title), encoding="utf-8")

@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from metarepro.evidence.budgets import contrast, inequality, trained
+from metarepro.evidence.columns import SEES_TEST_IMAGES
 from metarepro.evidence.leads import Estimate, lead
 from metarepro.evidence.metrics import metric
 from metarepro.evidence.wording import budget, estimate, place_label, with_spread
@@ -17,7 +18,6 @@ from metarepro.targets.catalogue import TARGETS
 
 CONTESTS = [name for name, target in TARGETS.items() if target.only]
 SIMPLE_BASELINES = list(BASELINES)
-SEES_TEST_IMAGES = "tasml_released"
 
 
 def family(method: str) -> str:

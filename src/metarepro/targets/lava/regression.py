@@ -53,7 +53,7 @@ TARGET = Target(
     title="Test error on regression tasks",
     caption=(
         "Error on the query points of test tasks, where lower is better, and the gain on the same tasks over a "
-        "baseline, where higher is better. no_adaptation ignores the support."
+        "baseline, where higher is better."
     ),
     keys=Keys,
     cells=cells,

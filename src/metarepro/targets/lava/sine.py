@@ -34,8 +34,9 @@ PAPER_SETTINGS: dict[str, Any] = {
     "width": 64,
     "depth": 3,
 }
-PAPER_SETTINGS |= {"network": "mlp", "context": None}
+PAPER_SETTINGS |= {"network": "mlp", "context": None, "anneal": False, "clip": None}
 OUR_CHOICES = {
+    "ridge": "Not in the paper: a closed-form head on learned features.",
     "anil": "Ours: a linear layer comes before the head, so that features can be negative.",
     **dict.fromkeys(["llama", "vfml", "bmaml"], "Ours: it adapts the context; the paper does not say what."),
 }
@@ -56,10 +57,7 @@ TARGET = Target(
     name="lava_sine",
     order=10,
     title="Test error on sine regression",
-    caption=(
-        "LAVA's Table 3. Error on the query points of new sine tasks, after adapting to the support. Lower is better. "
-        "ridge, a closed-form head on learned features, is not in the paper."
-    ),
+    caption="LAVA's Table 3. Error on the query points of new sine tasks, after adapting to the support.",
     keys=LavaGrid,
     cells=cells,
     only=learners_under("lava_sine.methods"),

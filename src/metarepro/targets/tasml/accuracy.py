@@ -40,9 +40,7 @@ TARGET = Target(
     title="TASML against its unconditional learner, its controls and simple baselines",
     caption=(
         "Accuracy on test tasks, and the gain on the same tasks over ls, the learner that TASML starts from. Tasks "
-        "differ far more than methods do, so go by the gain. centroid, logistic and protonet are the simple baselines. "
-        "raw fits a ridge head to the embeddings as they are; "
-        "tasml_random and tasml_nearest replace TASML's task weights with random tasks and with the nearest ones."
+        "differ far more than methods do, so go by the gain."
     ),
     keys=TasmlGrid,
     cells=cells,
