@@ -1,5 +1,5 @@
-# The default: every target on generated data and toy budgets, with no network. It shows that the workflow
-# runs, not what the methods can do. All that is not set here comes from laptop.yaml.
+# The default: every target on generated data, with no network and in minutes. Every method learns, but none comes
+# near its best, so no claim gets a verdict. All that is not set here comes from laptop.yaml.
 name: quick
 extends: laptop
 verdicts: false
@@ -17,7 +17,7 @@ tasml:
   validation_tasks: 40
   bank: 1000
   top_m: 50
-  steps: 20
+  steps: 10
   tuning_targets: 4
   candidates:
     - {nearest: true}
@@ -31,29 +31,35 @@ tasml_rate: {bank: [32, 128, 512, 2048], seeds: 4, targets: 200}
 tasml_learners: {datasets: [glyphs, mixture], steps: 5}
 
 lava:
-  datasets: [sine, polynomial, mass_spring]
+  datasets: [sine, polynomial]
   shots: [10]
+  queries: 20
   seeds: 3
-  steps: 600
+  steps: 1000
+  batch: 20
+  rate: 5e-3
+  anneal: true
+  clip: 1
   test_tasks: 500
   validation_tasks: 200
   pool_tasks: 1000
 
+lava_sine: {methods: [maml, meta_sgd, anil, cavia, lava, ridge]}
 lava_noise: {support: [5, 20, 100], tasks: 200}
 lava_variance: {tasks: 20, resamples: 50}
-lava_regression: {methods: [lava, cavia]}
+lava_regression: {methods: [lava, cavia], steps: 500}
 lava_images:
   datasets: [glyphs]
-  methods: [anil, boil, maml, lava]
+  methods: [anil, maml, lava, protonet]
   options: {anil: {inner_steps: 1, inner_rate: 0.4}, maml: {inner_steps: 1, inner_rate: 0.4}}
   shots: [5]
   queries: 3
-  steps: 300
+  steps: 200
   batch: 2
   rate: 5e-3
   filters: 16
   validations: 2
   validation_tasks: 40
   test_tasks: 100
-lava_time_degree: {degrees: [1, 3], inner_steps: [1, 6], steps: 30, seeds: 2}
-lava_time_support: {shots: [10, 20], inner_steps: [1, 6], steps: 30, seeds: 2}
+lava_time_degree: {degrees: [1, 3], inner_steps: [1, 6], steps: 60, seeds: 2}
+lava_time_support: {shots: [10, 20], inner_steps: [1, 6], steps: 60, seeds: 2}

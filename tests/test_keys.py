@@ -34,7 +34,8 @@ pytestmark = pytest.mark.usefixtures("source")
 
 def plan(*changes):
     forget_code()
-    settings = read_preset("quick", PRESETS)
+    on_sines = {"lava_sine": {"methods": ["maml", "cavia", "llama", "vfml", "lava"]}}
+    settings = merged(read_preset("quick", PRESETS), on_sines)
     for change in changes:
         settings = merged(settings, change)
     return Plan(settings, PRESETS)
