@@ -86,7 +86,10 @@ def carry_out(snakemake: Any, stage: Stage) -> None:
         for index, run in enumerate(job.runs):
             Status(index).write(job.name)
             Progress.watcher = lambda share, text, index=index: Status(index, share, text).write(job.name)
-            failures.append(failure_of(run, stage, str(job.receipt)))
+            try:
+                failures.append(failure_of(run, stage, str(job.receipt)))
+            except KeyboardInterrupt:
+                fail(job, ["Interrupted. The same command goes on from here."])
     if any(failures):
         fail(job, list(dict.fromkeys(filter(None, failures))))
     job.receipt.write_text("".join(f"{getattr(run, 'path', run.folder)}\n" for run in job.runs), encoding="utf-8")
