@@ -129,7 +129,8 @@ def test_a_plugin_adds_its_runs_and_its_key_covers_the_files_it_imports(tmp_path
         tmp_path,
         {"own/keyed_plugin.py": PLUGIN.format(helper="keyed_helper").encode(), "own/keyed_helper.py": b"A = 1"},
     )
-    settings = {"plugins": ["own/keyed_plugin.py"], "lava_sine": {"methods": [*plan().config.lava.methods, "mine"]}}
+    methods = plan().config.lava_sine.methods
+    settings = {"plugins": ["own/keyed_plugin.py"], "lava_sine": {"methods": [*methods, "mine"]}}
     with_plugin = runs(settings)
     assert with_plugin > before and all("-mine-" in name for name in with_plugin - before)
     append(tmp_path / "own/keyed_helper.py", "0")
