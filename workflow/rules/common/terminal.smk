@@ -56,7 +56,7 @@ class Terminal:
             self.steps[workflow.dag.jobid(job)] = Step(job.rule.name, schedule().jobs.get(name) if name else None)
         if self.is_ours:
             # What jobs print may reach the terminal through a pipe, and should not wait there.
-            os.environ["PYTHONUNBUFFERED"] = "1"
+            os.environ.setdefault("PYTHONUNBUFFERED", "1")
             self.display = Display(self.steps)
             self.display.start()
             atexit.register(self.display.stop)
@@ -76,7 +76,7 @@ class Terminal:
     def failures(self, logs):
         messages = []
         for step, own in self.failed.items():
-            messages += step.status.failures or [f"The rule {step.rule} failed: see {' and '.join(['above', *own])}."]
+            messages += step.status.failures or [f"{step.rule} failed: see {' and '.join(['above', *own])}."]
         opening = " ".join(["The workflow stopped.", *(f"Its log is {os.path.relpath(log)}." for log in logs[:1])])
         told = [f"metarepro: {message}" for message in dict.fromkeys(messages)]
         return "\n".join(["", opening, *(told or ["The same command goes on from here."]), ""])
