@@ -143,7 +143,7 @@ def test_a_plugin_adds_its_runs_and_its_key_covers_the_files_it_imports(tmp_path
         ("random.py", PLUGIN, "finds another module"),
         ("taken.py", PLUGIN.replace('"mine"', '"lava"'), "registers 'lava', which is taken"),
         ("computed.py", PLUGIN.replace("0.1", "RATE"), "line 5: register_learner takes"),
-        ("silent.py", "A = 1", "has no class with @register_learner"),
+        ("silent.py", "A = 1", "has no @register_learner"),
     ],
 )
 def test_a_plugin_that_cannot_work_is_refused(tmp_path, name, text, message):
