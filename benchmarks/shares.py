@@ -7,6 +7,7 @@ import torch
 
 KINDS = {
     "matrix products": r"(aten::|aoti_torch_cpu_)(mm|bmm|addmm|baddbmm)(_out)?",
+    "convolutions": r"(aten::|aoti_torch_cpu_)convolution(_backward)?",
     "solves": r"aten::_?(linalg|cholesky)_\w+",
     "generated kernels": r".*cpp_fused.*",
 }

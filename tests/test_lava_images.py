@@ -42,7 +42,7 @@ def test_both_layouts_of_mini_imagenet_give_one_table_beside_the_papers(checkout
     assert downloaded["note"].str.contains("steps 2 (paper", regex=False).all()
 
     config["datasets"] = {"mini_imagenet": {"path": str(write_files(checkout.folder / "mini", mini_imagenet_folder()))}}
-    assert "meta_train" in checkout.snakemake("lava_images", config=config, base=["config/paper.yaml"])
+    assert "meta_train" in checkout.snakemake("lava_images", "-p", config=config, base=["config/paper.yaml"])
     assert checkout.table("lava_images").equals(downloaded)
 
 

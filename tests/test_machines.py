@@ -11,7 +11,7 @@ import torch
 from builders import CPU, ROOT, put_on_path, write_files
 
 from metarepro import memory
-from metarepro.data.readers.embedding_files import read_embeddings
+from metarepro.data.readers.embedding_files import require_memory_for
 from metarepro.errors import InputError
 from metarepro.training.hardware import fast_precision, use_device
 
@@ -106,7 +106,7 @@ def test_the_memory_limit_is_the_lowest_of_the_groups_above_this_process(tmp_pat
     assert memory.memory_limit() == 4096
     np.savez(tmp_path / "x.npz", x=np.zeros((100, 8)), y=np.zeros(100))
     with pytest.raises(InputError, match="the limit is half of"):
-        read_embeddings(tmp_path / "x.npz", "y", None, None)
+        require_memory_for([tmp_path / "x.npz"], tmp_path)
     (tmp_path / "own").unlink()
     assert memory.memory_limit() == os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
 

@@ -47,7 +47,7 @@ def test_the_guides_commands_and_code_run(project):
         program, *arguments = shlex.split(command)
         assert program == "snakemake"
         project.snakemake(*arguments)
-    assert len(project.table("lava_regression")) == 7 and len(project.table("tasml_accuracy")) == 4
+    assert len(project.table("lava_regression")) == 10 and len(project.table("tasml_accuracy")) == 4
     names = {}
     exec("\n".join(examples("python")), names)
     assert names["predicted"].between(4000, 6000).sum() == 20 and names["labels"][0] in ("gull", "tern")
@@ -55,7 +55,7 @@ def test_the_guides_commands_and_code_run(project):
 
 
 def test_the_guides_other_tables_can_be_read(project):
-    (example,) = examples("yaml")[1:]
+    example = examples("yaml")[1]
     in_time, folded, gaps = map(table_source, yaml.safe_load(example)["datasets"].values())
     assert len(in_time.usable("test")) == 12 and len(folded.usable("test")) == 3 == len(gaps.usable("test"))
 
@@ -67,6 +67,7 @@ def test_odd_names_stay_text_and_break_no_command(project):
     entry = {"kind": "table", "path": f"{markup}.csv", "task": "shop", "inputs": [markup, "day"], "outputs": [formula]}
     entry |= {"folds": 1}
     config = {"datasets": dict.fromkeys(ODD_NAMES, entry), "lava": TINY["lava"] | {"methods": ["ridge"]}}
+    config["lava_tables"] = {"baselines": ["pooled_offset"]}
     assert "has no column 'store'" in project.snakemake(
         "lava_regression", config=config | {"datasets": {markup: entry | {"task": "store"}}}, succeeds=False
     )
@@ -80,7 +81,7 @@ def test_odd_names_stay_text_and_break_no_command(project):
 
     built_table(config, "lava_regression")
     Path(f"{markup}.csv").unlink()
-    assert project.rules_run("lava_regression", config=config) == REDRAW
+    assert project.rules_run("lava_regression", config=config) == REDRAW | {"predictions"}
     table = read_table(Path("results/mine/tables/lava_regression.csv"))
     assert set(table["dataset"]) == set(ODD_NAMES) and table["note"].str.contains(formula, regex=False).all()
     assert project.table("lava_regression")["dataset"].iloc[-1] == f"'{formula}"
