@@ -107,7 +107,7 @@ def test_real_cifar_images_and_a_split_file_give_tasml_accuracy(checkout, real_d
     }
     assert "cifar: 64 train, 16 val, 20 test classes" in checkout.snakemake("tasml_accuracy", config=config)
     table = checkout.table("tasml_accuracy").set_index("method")
-    assert len(table) == 11 and (table["mean"] > 35).all() and (table["n"] == 12).all() and table["paper"].isna().all()
+    assert len(table) == 13 and (table["mean"] > 35).all() and (table["n"] == 12).all() and table["paper"].isna().all()
     assert table["gain"]["tasml"] == pytest.approx(table["mean"]["tasml"] - table["mean"]["ls"], abs=1e-3)
     config["tasml"]["shards"] = 3
     assert checkout.rules_run("tasml_accuracy", config=config) == set()
