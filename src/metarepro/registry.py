@@ -14,6 +14,7 @@ def learner(module: str, factory: str, **options: Any) -> Component:
 
 
 MLP = Component("metarepro.networks.mlp", "mlp")
+LINEAR = MLP.with_options(width=0, depth=0)
 RESIDUAL = Component("metarepro.networks.residual", "ResidualModel")
 CONV4 = Component("metarepro.learners.on_images", "OnImages")
 OWN_MODEL = Component("metarepro.networks.own_model", "own_model")

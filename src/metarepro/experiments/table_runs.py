@@ -10,12 +10,11 @@ from metarepro.experiments.cells import Scores
 from metarepro.experiments.datasets import Data
 from metarepro.experiments.regression_runs import Trained
 from metarepro.experiments.tuning import IGNORES_SUPPORT, alternatives
-from metarepro.registry import FITTED, MLP
+from metarepro.registry import FITTED, LINEAR
 from metarepro.runs.lava import Candidate, FitBaseline, ScoreTable
 from metarepro.runs.setup import Setup
 from metarepro.store.index import Store
 
-LINEAR = MLP.with_options(width=1, depth=0, context=0)
 IN_OWN_FILE = ("mixed_effects", "per_task_gp", "boosted_trees")
 
 

@@ -13,8 +13,8 @@ from metarepro.experiments.regression_runs import RATE_FACTORS, STACK, Trained
 from metarepro.experiments.study import Study
 from metarepro.registry import (
     LEARNERS,
+    LINEAR,
     LOGISTIC,
-    MLP,
     ON_EMBEDDINGS,
     PROTONET,
     RESIDUAL,
@@ -39,7 +39,6 @@ from metarepro.runs.tasml import (
 from metarepro.runs.training import Pretrain, Training
 
 PENALTIES = (0.001, 0.01, 0.1, 1.0, 10.0)
-LINEAR = MLP.with_options(width=0, depth=0)
 # These learn a head for the training tasks' number of classes.
 WITH_HEAD = LEARNERS.keys() - {"ridge"}
 

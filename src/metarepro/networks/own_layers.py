@@ -1,16 +1,13 @@
 """A user's module that maps images to features, as layers in Conv-4's place: then any context, and a head."""
 
-from dataclasses import dataclass
-
-import torch
 from torch import Generator, Tensor
 
 from metarepro.component import Component
 from metarepro.networks.backbones import CHANNELS, FEATURES
 from metarepro.networks.class_context import ClassContextHead
-from metarepro.networks.conv4 import GAIN
+from metarepro.networks.conv4 import GAIN, Film
 from metarepro.networks.functional import Functional
-from metarepro.networks.layers import Dense, Layer, Normalising, uniform
+from metarepro.networks.layers import Dense, Layer, Normalising
 from metarepro.tensors import Params
 
 
@@ -30,16 +27,8 @@ class ImageModule(Normalising):
         return result.output, {f"{self.name}.statistics": result.statistics}
 
 
-@dataclass(frozen=True)
-class Modulation:
+class Modulation(Film):
     """x ⊙ (1 + cA) + cB. Unlike Conv-4's FiLM it has no relu, since features may have either sign."""
-
-    features: int
-    context: int
-
-    def init(self, generator: Generator) -> Params:
-        weight = uniform(self.context, 2 * self.features, GAIN * self.context**-0.5, generator)
-        return {"film.weight": weight, "context": torch.zeros(1, self.context)}
 
     def __call__(self, params: Params, x: Tensor) -> Tensor:
         gain, shift = (params["context"] @ params["film.weight"]).chunk(2, -1)

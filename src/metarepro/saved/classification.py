@@ -17,7 +17,7 @@ from metarepro.data.stores.labelled import unit_length
 from metarepro.data.stores.levels import Levels
 from metarepro.errors import InputError
 from metarepro.saved.backbones import restored_backbone
-from metarepro.saved.regression import as_array
+from metarepro.saved.regression import PANDAS, as_array
 from metarepro.tensors import Params, Points
 
 IMAGES_PER_BATCH = 32
@@ -146,12 +146,12 @@ class Labels:
 
     def probabilities(self, logits: Tensor, x: Any) -> Any:
         shares = self.own_scores(logits).double().softmax(1)
-        if isinstance(x, pd.DataFrame | pd.Series):
+        if isinstance(x, PANDAS):
             return pd.DataFrame(shares.numpy(), x.index, self.classes)
         return shares.to(x.device, torch.float32) if isinstance(x, Tensor) else shares.numpy()
 
     def decode(self, prediction: Tensor, x: Any) -> Any:
         labels = self.classes[self.own_scores(prediction).argmax(1).numpy()]
-        if isinstance(x, pd.DataFrame | pd.Series):
+        if isinstance(x, PANDAS):
             return pd.Series(labels, x.index)
         return torch.from_numpy(labels).to(x.device) if isinstance(x, Tensor) and self.are_tensor else labels
