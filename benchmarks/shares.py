@@ -6,7 +6,7 @@ import time
 import torch
 
 KINDS = {
-    "matrix products": r"(aten::|aoti_torch_cpu_)(mm|bmm|addmm|baddbmm)(_out)?",
+    "matrix products": r"(aten::|aoti_torch_cpu_)(mm|bmm|addmm|baddbmm)(_out)?|metarepro::large_product",
     "convolutions": r"(aten::|aoti_torch_cpu_)convolution(_backward)?",
     "solves": r"aten::_?(linalg|cholesky)_\w+",
     "generated kernels": r".*cpp_fused.*",

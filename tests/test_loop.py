@@ -77,6 +77,26 @@ def test_a_step_compiles_where_torch_is_in_a_folder_with_a_space_and_a_quote(tmp
     assert total.tolist() == [1, 2, 5] and os.environ.get("LIBRARY_PATH") == before
 
 
+@needs_compiler
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_large_products_give_torchs_numbers_in_any_layout_and_let_a_run_diverge():
+    def multiply(flat, stacked, left, right):
+        flat.copy_(left[0].mT @ right)
+        stacked.copy_(torch.bmm(left, right.mT.expand(2, -1, -1)))
+
+    generator = torch.Generator().manual_seed(0)
+    left, right = torch.randn(2, 256, 256, generator=generator), torch.randn(256, 256, generator=generator)
+    left[1, 0] = 3e38
+    ours, theirs = ([torch.zeros_like(right), torch.zeros_like(left), left, right] for _ in range(2))
+    step = compiled(multiply, ours)
+    with torch.profiler.profile() as profile:
+        step(*ours)
+    multiply(*theirs)
+    assert sum(event.name == "metarepro::large_product" for event in profile.events()) == 2
+    assert_close([ours[0], ours[1][:, 1:]], [theirs[0], theirs[1][:, 1:]], rtol=0, atol=1e-3)
+    assert not ours[1][1, 0].isfinite().all()
+
+
 def test_without_a_compiler_a_long_run_trains_eagerly(monkeypatch, caplog):
     monkeypatch.setenv("CXX", "no-such-compiler")
     long, short = trainer_for("lava", planned_steps=10**6), trainer_for("lava")

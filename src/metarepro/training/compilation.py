@@ -5,6 +5,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -20,9 +21,22 @@ THIN = 4
 NARROW = 16
 # Up to this many multiplications, a CPU finishes in float32 before its bfloat16 library has started.
 SMALL = 2**19
+# From this many in one matrix, NumPy's library repays a call through Python: on AMD's cores it is a quarter faster.
+LARGE = 2**24
 # On a CPU, the code generated for these is four times slower than torch's own.
 POOLING = (aten.max_pool2d_with_indices.default, aten.max_pool2d_with_indices_backward.default)
 WARM_UP_STEPS = 2
+
+
+@torch.library.custom_op("metarepro::large_product", mutates_args=())
+def large_product(left: Tensor, right: Tensor) -> Tensor:
+    product = left.new_empty(*left.shape[:-1], right.shape[-1])
+    with np.errstate(all="ignore"):
+        np.matmul(left.numpy(), right.numpy(), out=product.numpy())
+    return product
+
+
+large_product.register_fake(lambda left, right: left.new_empty(*left.shape[:-1], right.shape[-1]))
 
 
 def cheaper_product(left: Tensor, right: Tensor) -> Any:
@@ -36,6 +50,13 @@ def cheaper_product(left: Tensor, right: Tensor) -> Any:
     if right.shape[-1] > THIN:
         return (left.unsqueeze(-1) * right.unsqueeze(-3)).sum(-2)
     return (left.unsqueeze(-2) * right.mT.unsqueeze(-3)).sum(-1)
+
+
+def is_large_product(node: torch.fx.Node) -> bool:
+    if node.target not in (aten.mm.default, aten.bmm.default):
+        return False
+    left, right = (argument.meta["val"] for argument in node.args)  # type: ignore[union-attr]
+    return bool(left.dtype == torch.float32 and left.shape[-2:].numel() * right.shape[-1] >= LARGE)
 
 
 @cache
@@ -69,8 +90,13 @@ def compiled(function: Step, examples: list[Tensor]) -> Step:
         pooling = [node for node in graph.graph.nodes if node.target in POOLING]
         for node in pooling:
             node.target = opaque(node.target)
+        large = list(filter(is_large_product, graph.graph.nodes))
+        for node in large:
+            node.target = torch.ops.metarepro.large_product.default
         # Calling the kernels from C++ saves up to a tenth of a small step. It has no direct call for these kernels.
-        needs_python = pooling or any(re.search("linalg|median", str(node.target)) for node in graph.graph.nodes)
+        needs_python = (
+            pooling or large or any(re.search("linalg|median", str(node.target)) for node in graph.graph.nodes)
+        )
         options = {"compile_threads": 1, "cpp_wrapper": not needs_python}
     for node in graph.graph.nodes:
         # The C++ wrapper would take the tracer's notes on shapes for its own.
