@@ -98,6 +98,16 @@ def test_the_springs_keep_momentum_and_energy_and_agree_with_scipy(seed):
     np.testing.assert_allclose(end.ravel(), integrated(derivative, start.ravel(), 0.5), atol=0.06)
 
 
+def test_the_springs_support_tells_more_than_any_model_that_ignores_it():
+    """Linear fits stand in for networks: one for all tasks, against one for each, both scored on other points."""
+    x, y = np.split(multi_mass_spring.MultiMassSpring().sample(stream(0), 50, 200, "val"), 2, -1)
+    x, y = np.concatenate([x, np.ones_like(x[..., :1])], -1), y / y.std((0, 1))
+    shared = np.linalg.pinv(np.concatenate(x[:, :100])) @ np.concatenate(y[:, :100])
+    own = np.linalg.pinv(x[:, :100]) @ y[:, :100]
+    ignoring, adapting = (np.square(x[:, 100:] @ fit - y[:, 100:]).mean() for fit in (shared, own))
+    assert adapting < ignoring / 10
+
+
 def test_a_pool_keeps_its_splits_apart_and_is_scaled_by_training_tasks(tmp_path):
     simulate.simulate(at(Simulate(family=FAMILIES["mass_spring"].component, tasks=120), tmp_path))
     pool = Pool(tmp_path)

@@ -8,6 +8,7 @@ REVISIONS: dict[str, int] = {
     "embeddings": 2,
     "hub_features": 2,
     "images": 3,
+    "multi_mass_spring": 2,
     "platipus": 2,
     "save_models": 2,
     "score_table": 2,

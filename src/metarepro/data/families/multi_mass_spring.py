@@ -10,6 +10,9 @@ from metarepro.data.families.base import Family
 
 PARTICLES, TIME_STEP, STEPS = 4, 0.01, 50
 PAIRS = list(combinations(range(PARTICLES), 2))
+# Particles start near these, with every spring stretched, so that its stiffness shows. If they start anywhere, a small
+# network cannot fit even what all tasks share, and no method gains from the support.
+CORNERS, SCATTER = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]], np.float32), 0.5
 
 
 def forces(positions: np.ndarray, stiffness: np.ndarray) -> np.ndarray:
@@ -37,5 +40,6 @@ class MultiMassSpring(Family):
     def sample(self, rng: np.random.Generator, tasks: int, points: int, split: str) -> np.ndarray:
         stiffness = rng.uniform(0.5, 2, (len(PAIRS), tasks, 1)).astype(np.float32)
         state = rng.uniform(-1, 1, (2, PARTICLES, 2, tasks, points)).astype(np.float32)
+        state[0] = CORNERS[..., None, None] + SCATTER * state[0]
         change = advanced(state[0], state[1], stiffness) - state
         return np.moveaxis(np.concatenate([state, change]).reshape(-1, tasks, points), 0, -1)
