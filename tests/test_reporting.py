@@ -1,12 +1,13 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import stats
 
 from metarepro.reporting.figures import draw, footer
 from metarepro.reporting.summary import summarise_manifest
-from metarepro.reporting.table_files import read_table
+from metarepro.reporting.table_files import read_table, write_task_scores
 from metarepro.reporting.text_tables import write_text_tables
 from metarepro.store.scores import write_scores
 from metarepro.targets.base import drawing
@@ -78,3 +79,12 @@ def test_a_data_sets_name_stays_text(summarised, name, in_csv, in_markdown, in_l
     assert row["dataset"] == name and f"\n{in_csv}," in path.read_text()
     assert f"| {in_markdown} |" in path.with_suffix(".md").read_text()
     assert f"{{c}}{{{in_latex}}}" in path.with_suffix(".tex").read_text()
+
+
+@pytest.mark.parametrize("unit", [1e-60, 1, 1e60])
+def test_each_tasks_score_is_kept_in_a_few_bytes_in_any_unit(tmp_path, unit):
+    values = np.random.default_rng(0).lognormal(size=20_000) * unit
+    scores = pd.DataFrame({"seed": 0, "task": range(len(values)), "value": values})
+    write_task_scores([scores, scores[:0]], path := tmp_path / "scores.parquet")
+    pd.testing.assert_frame_equal(pd.read_parquet(path).drop(columns="row"), scores, rtol=1e-7, atol=0)
+    assert path.stat().st_size < 4.5 * len(values)

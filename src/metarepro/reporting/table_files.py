@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from metarepro.evidence.columns import LABELS, REMARKS, STATISTICS, swept_columns
@@ -19,14 +20,22 @@ def scores_file(table: Path) -> Path:
     return table.with_suffix(".scores.parquet")
 
 
+def write_task_scores(scores: Sequence[pd.DataFrame], path: Path) -> None:
+    """In about four bytes each: with float32's digits, but float64's range, which a user's units may need."""
+    by_row = pd.concat(scores, keys=range(len(scores)), names=["row"]).reset_index("row")
+    digits, exponent = np.frexp(by_row["value"].to_numpy(float))
+    by_row = by_row.astype({"task": int}).assign(value=np.ldexp(digits.astype(np.float32).astype(float), exponent))
+    encodings = {"task": "DELTA_BINARY_PACKED", "value": "BYTE_STREAM_SPLIT"}
+    with replacing(path) as partial:
+        by_row.to_parquet(partial, index=False, compression="zstd", use_dictionary=False, column_encoding=encodings)
+
+
 def write_table(table: pd.DataFrame, path: Path, scores: Sequence[pd.DataFrame]) -> None:
     """`scores` has each row's, by seed and task.
 
     A spreadsheet would run a cell that starts like a formula, so those get a leading apostrophe.
     """
-    with replacing(scores_file(path)) as partial:
-        by_row = pd.concat(scores, keys=range(len(scores)), names=["row"]).reset_index("row")
-        by_row.to_parquet(partial, index=False, compression="zstd")
+    write_task_scores(scores, scores_file(path))
     present = [column for column in REMARKS if column in table]
     table = table.reindex(columns=LABELS + swept_columns(table) + STATISTICS + present)
     table = table.map(lambda cell: f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell)
