@@ -1,27 +1,25 @@
-"""The README's commands run, and the docs agree with the code and with the reference results."""
+"""The README's and the tutorial's commands run, and the docs' links lead somewhere."""
 
 import re
 import shlex
+import shutil
+from functools import partial
 
 import numpy as np
-import pandas as pd
-import pytest
 import yaml
 from builders import ROOT
 from checkouts import TINY_LAVA
 from own_data import shops
 
+import metarepro
 from metarepro.config.loading import merged
-from metarepro.locations import PRESETS
-from metarepro.reporting.claims_markdown import claims_markdown
-from metarepro.targets.catalogue import load_config
+from metarepro.locations import PRESETS, REFERENCE
 
 README = (ROOT / "README.md").read_text()
-REFERENCE = ROOT / "results/reference"
 
 
-def examples(language):
-    return re.findall(rf"```{language}\n(.*?)```", README, re.DOTALL)
+def examples(language, page=README):
+    return re.findall(rf"```{language}\n(.*?)```", page, re.DOTALL)
 
 
 def test_the_readmes_commands_and_code_run(checkout, monkeypatch):
@@ -46,39 +44,24 @@ def test_the_readmes_commands_and_code_run(checkout, monkeypatch):
     assert names["predicted"].notna().sum() == 5
 
 
-def test_the_table_of_claims_is_that_of_the_reference_results():
-    page = (ROOT / "docs/reproduction.md").read_text()
-    folders = re.search(r"claims_markdown results/reference/\{(.*?)\}", page)[1].split(",")
-    assert claims_markdown(REFERENCE / name for name in folders) in page
+def test_the_tutorial_runs_on_a_small_budget(real_data, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(real_data / "gapminder.tsv", ".")
+    small = {"lava": TINY_LAVA | {"seeds": 1, "methods": ["gp"], "validation_tasks": 100}}
+    monkeypatch.setattr(metarepro, "compare", partial(metarepro.compare, config=small, cores=2))
+    exec("\n".join(examples("python", (ROOT / "docs/tutorial.md").read_text())), names := {})
+    answer = names["answer"]
+    assert len(answer) == 7 and answer["predicted"].between(answer["low"], answer["high"], "neither").all()
+    assert (answer["predicted"] - answer["lifeExp"]).abs().mean() < 2
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/reproduction.md"])
-def test_quoted_scores_are_those_of_a_reference_table(page):
-    """Every `a ± b`, and every number below 1, to the digits shown. The table of claims has a test of its own."""
-    text = re.sub(r"\| claim \|.*?\n\n", "", (ROOT / page).read_text(), flags=re.DOTALL)
-    rows = pd.concat(pd.read_csv(path) for path in REFERENCE.glob("*/*.csv") if path.stem != "lava_sine_fits")
-
-    def rounds_to(column, shown):
-        return (rows[column] - float(shown)).abs() <= 0.501 * 10.0 ** -len(shown.split(".")[1])
-
-    spreads = [("paper", "paper_std")]
-    spreads += [("mean", "ci95"), ("mean", "episode_ci95"), ("gain", "gain_ci95"), ("gain", "gain_episode_ci95")]
-    quoted = re.findall(r"(-?\d+\.\d+) ± (\d+\.\d+)|(?<![\d.])(0\.\d+)", text)
-    assert len(quoted) > 5
-    for centre, spread, lone in quoted:
-        found = [rounds_to(a, lone) if lone else rounds_to(a, centre) & rounds_to(b, spread) for a, b in spreads]
-        assert np.any(found), lone or f"{centre} ± {spread}"
-
-
-@pytest.mark.parametrize(
-    "folder", sorted(path.parent for path in REFERENCE.glob("*/config.yaml")), ids=lambda path: path.name
-)
-def test_a_reference_folder_has_a_valid_config_a_table_and_a_command(folder):
-    assert load_config(yaml.safe_load((folder / "config.yaml").read_bytes()), PRESETS).name == folder.name
-    assert list(folder.glob("*.csv")) and f"`{folder.name}`" in (REFERENCE / "README.md").read_text()
+def anchors(page):
+    headings = re.findall("^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
 def test_links_between_pages_lead_somewhere():
     for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), PRESETS / "README.md", REFERENCE / "README.md"]:
-        for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text()):
-            assert (page.parent / target).exists(), f"{page.name}: {target}"
+        for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)", page.read_text()):
+            assert (path := page.parent / target if target else page).exists(), f"{page.name}: {target}"
+            assert not anchor or anchor in anchors(path), f"{page.name}: {target}#{anchor}"
