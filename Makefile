@@ -14,7 +14,7 @@ TORCH_BUILD := $(shell nvidia-smi --query-gpu=compute_cap,driver_version --forma
 endif
 TORCH_INDEX ?= https://download.pytorch.org/whl
 
-.PHONY: all install test test-lowest lint bench release rulegraph
+.PHONY: all install test test-lowest lint bench reference release rulegraph
 
 all: .venv/installed
 	$(BIN)/snakemake --cores $(CORES) all $(FLAGS)
@@ -37,6 +37,14 @@ lint: .venv/installed-dev
 
 bench: .venv/installed-bench
 	$(BIN)/python benchmarks/run.py $(BENCH)
+
+# `make reference FOLDER=sine` makes each table of results/reference/sine again, with its scores and its figure.
+REFERENCE = results/reference/$(or $(FOLDER),$(error Name a folder of results/reference, as in FOLDER=sine))
+reference: .venv/installed
+	$(BIN)/metarepro --cores $(CORES) $(basename $(notdir $(wildcard $(REFERENCE)/*.csv))) \
+		--configfile $(REFERENCE)/config.yaml $(FLAGS)
+	find results/$(FOLDER)/tables results/$(FOLDER)/figures \
+		\( -name '*.csv' -o -name '*.md' -o -name '*.scores.parquet' -o -name '*.png' \) -exec cp {} $(REFERENCE) \;
 
 # After a change to the source: see "Changing the code" in docs/architecture.md.
 release: .venv/installed-dev
