@@ -12,6 +12,7 @@ from metarepro.config.loading import merged, read_preset
 from metarepro.evidence.claims import NOT_SUPPORTED, SUPPORTED, TOO_LITTLE, UNEQUAL
 from metarepro.locations import PRESETS
 from metarepro.planning.plan import Plan
+from metarepro.reporting.claims_markdown import claims_markdown
 from metarepro.reporting.findings import DEPARTURE, findings
 from metarepro.reporting.table_files import read_tables
 from metarepro.reporting.winners import contests
@@ -210,3 +211,20 @@ def test_the_papers_settings_do_not_come_from_the_editable_preset(tmp_path, monk
         json.dumps(merged(paper, dict.fromkeys(["lava", "lava_images", "tasml"], {"batch": 3})))
     )
     assert [note.split(": ", 1)[1] for note in departures()] == [f"batch 3 (paper: {n})." for n in (10, 4, 12)]
+
+
+def test_a_claims_one_row_names_where_verdicts_differ_and_the_first_folder_speaks(tmp_path):
+    def rows(shots, rival):
+        return [{"shots": shots}, {"shots": shots, "method": "cavia", "mean": rival}]
+
+    for name, table in [("new", rows(5, 2) + rows(10, 0.5)), ("old", rows(5, 0.5) + rows(20, 2))]:
+        (tmp_path / name).mkdir()
+        summary(tmp_path / name, "lava_sine", table)
+    (tmp_path / "old/tables/lava_sine.scores.parquet").unlink()
+    lines = claims_markdown([tmp_path / "new/tables", tmp_path / "old/tables"], short=True).splitlines()[2:]
+    (line,) = (line for line in lines if "not run" not in line)
+    assert len(lines) == len(CLAIMS) and line.split(" | ")[1:] == [
+        "supported (sine, 5 shots); not supported (sine, 10 shots); too little evidence: no interval (sine, 20 shots)",
+        "2 of 3",
+        "sine |",
+    ]
