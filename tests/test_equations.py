@@ -14,7 +14,8 @@ from metarepro.networks.mlp import mlp
 from metarepro.networks.residual import ResidualModel
 from metarepro.progress import Progress
 from metarepro.registry import LEARNERS, ON_EMBEDDINGS
-from metarepro.tasml.objective import Neighbours, draw_batches, objective_weights
+from metarepro.runs.tasml import Objective
+from metarepro.tasml.objective import Neighbours, draw_batches, fine_tuner
 from metarepro.training.loop import STEPS_WORTH_COMPILING, Trainee, Trainer
 from metarepro.training.meta_training import trainee
 from metarepro.training.optimiser import FIRST_DECAY, Adam
@@ -52,15 +53,24 @@ def test_the_lava_step_is_algorithm_1(precision, planned_steps, tolerance):
 
 @pytest.mark.parametrize(("precision", "planned_steps", "tolerance"), PATHS)
 def test_the_tasml_step_is_equation_c1(tmp_path, precision, planned_steps, tolerance):
-    setup, beta = episodes_setup(embedding_store(tmp_path, width=640), shots=5, queries=15), (0.7, 2.0)
+    assert_is_equation_c1(tmp_path, (0.7, 2.0), 12, precision, planned_steps, tolerance)
+
+
+def test_without_its_first_term_the_tasml_step_spares_the_related_tasks(tmp_path):
+    assert_is_equation_c1(tmp_path, (0, 2.0), 1, None, 1, 1e-4)
+
+
+def assert_is_equation_c1(tmp_path, beta, drawn, precision, planned_steps, tolerance):
+    setup = episodes_setup(embedding_store(tmp_path, width=640), shots=5, queries=15)
+    objective = Objective(top_m=20, beta=beta, batch=12, optimiser={"rate": 1e-4}, steps=1)
     learner, source = assemble(setup, CPU, precision)
     exact, rng = assemble(setup, CPU)[1], np.random.default_rng(0)
     bank, target = source.sample(rng, 20, "train"), source.sample(rng, 1, "test")[0]
-    draw = partial(draw_batches, bank, Neighbours(np.arange(20), np.full(20, 0.05)), target[:25], 12)
-    trainer = Trainer(learner, source, Adam(1e-4), objective_weights(12, beta), CPU, planned_steps)
+    draw = partial(draw_batches, bank, Neighbours(np.arange(20), np.full(20, 0.05)), target[:25], drawn)
+    trainer = fine_tuner(objective, learner, source, CPU, planned_steps)
 
     def loss(params, recipes):
-        related, own = (tree_map(torch.Tensor.double, exact.build(r)) for r in (recipes[:12], torch.from_numpy(target)))
+        related, own = (tree_map(torch.Tensor.double, exact.build(r)) for r in (recipes[:-1], torch.from_numpy(target)))
         return literal.tasml_loss(params, related, *own.support, beta)
 
     assert_first_step_agrees(trainer, [Trainee((0,), initial_params(learner, 0), draw)], loss, tolerance)

@@ -101,6 +101,11 @@ class Objective:
     optimiser: Optimiser
     steps: int
 
+    @property
+    def drawn(self) -> int:
+        """Related tasks a step. With β₁ = 0 they count for nothing, and one only keeps the batch from being empty."""
+        return self.batch if self.beta[0] else 1
+
 
 @dataclass(frozen=True, kw_only=True)
 class Conditioning:
@@ -128,7 +133,7 @@ class Adaptation:
 
     def target_seconds(self, gpu: bool) -> float:
         objective = self.conditioning and self.conditioning.objective
-        return ((objective.steps * objective.batch if objective else 0) + 100) * task_seconds(self.setup, gpu)
+        return ((objective.steps * objective.drawn if objective else 0) + 100) * task_seconds(self.setup, gpu)
 
 
 class OverTargets(Run):

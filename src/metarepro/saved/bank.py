@@ -88,7 +88,7 @@ class Bank(TaskSource):
 
 def fine_tuned(learner: Learner, params: Params, bank: Bank, support: Points) -> Params:
     objective = Objective(**{setting.name: bank.tasml[setting.name] for setting in fields(Objective)})
-    target, batch, steps = Tasks(support, support), objective.batch, objective.steps
+    target, batch, steps = Tasks(support, support), objective.drawn, objective.steps
     neighbours = bank.nearest(target)
     # One target's steps never repay compiling them.
     trainer = fine_tuner(objective, WithTarget(learner, target), bank, torch.device("cpu"), planned_steps=0)

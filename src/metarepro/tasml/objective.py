@@ -45,7 +45,7 @@ def objective_weights(batch: int, beta: tuple[float, float]) -> list[float]:
 def fine_tuner(
     objective: Objective, learner: Learner, source: TaskSource, device: torch.device, planned_steps: int
 ) -> Trainer:
-    weights = objective_weights(objective.batch, objective.beta)
+    weights = objective_weights(objective.drawn, objective.beta)
     return Trainer(learner, source, Adam(**objective.optimiser), weights, device, planned_steps)
 
 

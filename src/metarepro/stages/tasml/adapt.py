@@ -80,7 +80,7 @@ def target_scores(run: OverTargets, adaptation: Adaptation, split: str, own: lis
                 alpha = weights_of(weights, split, target) if weights else at_random.random(len(tasks))
                 neighbours = top_tasks(alpha, objective.top_m, conditioning.weighted)
                 support = targets[target, : source.support_size]
-                draw = partial(draw_batches, tasks, neighbours, None if ways else support, objective.batch)
+                draw = partial(draw_batches, tasks, neighbours, None if ways else support, objective.drawn)
                 runs.append(Trainee(key, params, draw))
                 sizes.append({"effective_m": len(neighbours.indices)})
                 rows[target, 0] = row(target, 0, params) | sizes[-1]
