@@ -18,11 +18,13 @@ from checkouts import TINY_IMAGES, TINY_LAVA, TINY_TASML
 from summaries import summary
 
 from metarepro.evidence.wording import METHOD_NAMES
+from metarepro.locations import REFERENCE
 from metarepro.registry import LEARNERS
 from metarepro.reporting.figures import draw
 from metarepro.reporting.latex import latex_text
 from metarepro.reporting.report import render
 from metarepro.reporting.style import METHOD_LOOKS, method_looks
+from metarepro.reporting.table_files import read_table
 from metarepro.reporting.text_tables import write_text_tables
 from metarepro.reporting.winners import SIMPLE_BASELINES
 from metarepro.targets.catalogue import TARGETS
@@ -113,7 +115,8 @@ def test_a_presets_report_opens_with_the_answer_and_judges_claims_only_if_asked(
             "sine, 5 shots: LAVA is best, with mean squared error 0.5 ± 0.1. CAVIA is next" in page and "<img" in page
         )
     assert ">1 supported</span>" in opening[0] and "<table" not in opening[0]
-    assert "<td>LAVA</td><td>0.5</td><td>0.0338</td><td>0.047</td>" in opening[1]
+    reference = read_table(REFERENCE / "sine/lava_sine.csv").set_index(["method", "shots"])["mean"]
+    assert f"<td>LAVA</td><td>0.5</td><td>{reference['lava', 5]:.3g}</td><td>0.047</td>" in opening[1]
 
 
 def test_a_tables_report_names_its_winner_and_nothing_that_was_not_run(results):

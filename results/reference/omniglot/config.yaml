@@ -1,7 +1,8 @@
-# Steps were set for about 20 minutes of one core at most for maml, anil, cavia and lava, and about 5 for the others.
+# The budgets differ by method, so this shows that each learns, and ranks none.
 name: omniglot
 lava_images:
   datasets: [omniglot]
-  method_steps:
-    {maml: 22000, anil: 8000, cavia: 25000, lava: 38000, bmaml: 4500, boil: 4200, llama: 6000, meta_sgd: 4200, platipus: 900}
+  methods: [anil, bmaml, boil, cavia, llama, maml, meta_sgd, lava]
+  class_context: null
+  method_steps: {maml: 22000, anil: 8000, cavia: 25000, lava: 38000, bmaml: 4500, boil: 4200, llama: 6000, meta_sgd: 4200}
   test_tasks: 2000
