@@ -1,3 +1,0 @@
-name: sine_ridge
-extends: paper
-lava: {datasets: [sine], methods: [ridge], shots: [20]}
