@@ -83,9 +83,11 @@ def against_simple_baselines():
 
 
 def ablations():
-    both = cifar("tasml", 5)
+    usual = cifar("tasml", 5)
     for without in ("beta_2", "beta_1"):
-        yield from lead(both, row("cifar_fs/tasml_beta", **{without: 0}))
+        yield from lead(usual, row("cifar_fs/tasml_beta", **{without: 0}))
+    for top_m in (100, 30_000):
+        yield from lead(usual, row("cifar_fs/tasml_top_m", top_m=top_m))
     ends = table("cifar_fs_ablations/tasml_kernels").query("step == steps")["mean"]
     yield ends.max() - ends.min()
 
