@@ -88,6 +88,10 @@ def ablations():
         yield from lead(usual, row("cifar_fs/tasml_beta", **{without: 0}))
     for top_m in (100, 30_000):
         yield from lead(usual, row("cifar_fs/tasml_top_m", top_m=top_m))
+    gaussian, *others = (row("cifar_fs/tasml_kernels", kernel=k, step=300) for k in ("gaussian", "laplace", "linear"))
+    for other in others:
+        yield from lead(gaussian, other)
+    yield from gain(gaussian)
     ends = table("cifar_fs_ablations/tasml_kernels").query("step == steps")["mean"]
     yield ends.max() - ends.min()
 
