@@ -82,18 +82,19 @@ def against_simple_baselines():
         yield from lead(cifar("plda_protonet", shots), cifar("centroid", shots))
 
 
+def kernel(name, parameter):
+    return row("cifar_fs/tasml_kernels", kernel=name, parameter=parameter, step=300)
+
+
 def ablations():
-    usual = cifar("tasml", 5)
+    usual, gaussian = cifar("tasml", 5), kernel("gaussian", 50)
+    yield from gain(gaussian)
     for without in ("beta_2", "beta_1"):
         yield from lead(usual, row("cifar_fs/tasml_beta", **{without: 0}))
     for top_m in (100, 30_000):
         yield from lead(usual, row("cifar_fs/tasml_top_m", top_m=top_m))
-    gaussian, *others = (row("cifar_fs/tasml_kernels", kernel=k, step=300) for k in ("gaussian", "laplace", "linear"))
-    for other in others:
-        yield from lead(gaussian, other)
-    yield from gain(gaussian)
-    ends = table("cifar_fs_ablations/tasml_kernels").query("step == steps")["mean"]
-    yield ends.max() - ends.min()
+    for other in [("laplace", 50), ("linear", 1), ("gaussian", 5), ("gaussian", 200)]:
+        yield from lead(gaussian, kernel(*other))
 
 
 def controls():

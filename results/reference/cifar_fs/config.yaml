@@ -7,4 +7,4 @@ tasml:
   shards: 6
 tasml_beta: {beta: [[0, 1], [1, 0], [1, 1]]}
 tasml_top_m: {top_m: [100, 500, 30000]}
-tasml_kernels: {gaussian: [50], laplace: [50], linear: [1]}
+tasml_kernels: {gaussian: [5, 50, 200], laplace: [50], linear: [1]}
