@@ -60,7 +60,7 @@ def sines():
 
 
 def other_regression_tasks():
-    for dataset in ("polynomial", "mass_spring", "double_pendulum", "air_quality"):
+    for dataset in ("polynomial", "mass_spring", "double_pendulum", "multi_mass_spring", "air_quality"):
         for method in ("lava", "cavia", "maml", "ridge", "no_adaptation"):
             yield row("regression/lava_regression", dataset=dataset, method=method)["mean"]
 
