@@ -48,6 +48,12 @@ def test_gains_are_paired_and_intervals_are_over_tasks_not_episodes(summarised, 
     assert [row["n"], row["mean"], row["std"]] == pytest.approx([10, ours.mean(), by_task[0].std(ddof=1)], rel=1e-4)
 
 
+@pytest.mark.parametrize("unit", ["seeds", "tasks"])
+def test_a_task_with_more_episodes_weighs_no_more_in_the_mean_than_in_the_gain(summarised, unit):
+    row, _ = summarised([[1, 3, 8], [3, 5, 10]], [[20] * 3] * 2, unit)
+    assert (row["mean"], row["gain"]) == (6, 14)
+
+
 def test_a_diverged_seed_is_counted_and_not_averaged_in(summarised):
     row, path = summarised([[1, 1], [np.nan, 100], [3, 3]])
     assert (row["mean"], row["n"], row["diverged"]) == (2, 2, 1)

@@ -71,9 +71,9 @@ def without_diverged(scores: pd.DataFrame) -> pd.DataFrame:
     return scores[~scores["seed"].isin(diverged)]
 
 
-def per_unit(scores: pd.DataFrame, unit: str) -> pd.Series:
-    """The independent observations: a mean for each seed or round, or for each task over its episodes and seeds."""
-    return scores.groupby(unit.removesuffix("s"))["value"].mean()
+def per_unit(tasks: pd.DataFrame, unit: str) -> pd.Series:
+    """The independent observations, from the scores of `by_task`: a task counts once, however often it was drawn."""
+    return tasks.groupby("seed" if unit == "seeds" else "task")["value"].mean()
 
 
 def by_task(scores: pd.DataFrame) -> pd.DataFrame:
@@ -108,7 +108,8 @@ def summarise_cell(cell: dict[str, Any]) -> Iterator[tuple[dict[str, Any], pd.Da
     found = [note for folder in cell["noted_in"] for note in read_notes(Path(folder))]
     for key, group in scores.groupby(swept, sort=False):
         kept = without_diverged(group)
-        values, tasks = per_unit(kept, unit), by_task(kept)
+        tasks = by_task(kept)
+        values = per_unit(tasks, unit)
         row = cell["labels"] | dict(zip(swept, key, strict=True))
         row |= {"mean": values.mean(), "std": values.std(), "ci95": interval(tasks), "n": len(values), "unit": unit}
         row |= {"steps": group["steps"].max() if "steps" in group else cell["steps"]}
@@ -124,7 +125,8 @@ def summarise_cell(cell: dict[str, Any]) -> Iterator[tuple[dict[str, Any], pd.Da
         if "coverage" in group:
             row |= table_measures(kept)
         if cell["validation"]:
-            row["validation"] = per_unit(without_diverged(at_last_step(read_scores(cell["validation"]))), unit).mean()
+            validated = by_task(without_diverged(at_last_step(read_scores(cell["validation"]))))
+            row["validation"] = per_unit(validated, unit).mean()
         if "effective_m" in group:
             row["effective_m"] = group["effective_m"].mean()
         for column, baseline in baselines.items():
