@@ -65,12 +65,24 @@ def other_regression_tasks():
             yield row("regression/lava_regression", dataset=dataset, method=method)["mean"]
 
 
+def omniglot(method):
+    return row("omniglot/lava_images", method=method)
+
+
 def images():
-    on_cifar = table("cifar_fs_images/lava_images").sort_values("mean", ascending=False)
-    yield from on_cifar["steps"].unique()
-    for method in [*on_cifar["method"], "maml"]:
+    on_omniglot, on_cifar = table("omniglot/lava_images"), table("cifar_fs_images/lava_images")
+    yield from (*on_omniglot["steps"].unique(), *on_cifar["steps"].unique())
+    for method in on_omniglot.sort_values("mean", ascending=False)["method"]:
+        yield omniglot(method)["mean"]
+        if method != "lava":
+            yield from lead(omniglot("lava"), omniglot(method))
         yield from on_cifar[on_cifar["method"] == method]["mean"]
-        yield from row("omniglot/lava_images", method=method)[["mean", "steps"]]
+
+
+def why_film_is_weak():
+    with_film = {"lava_images.class_context": "null"}
+    for method in ("lava", "cavia"):
+        yield from lead(omniglot(method), row("omniglot/context", method=method, **with_film))
 
 
 def against_simple_baselines():
@@ -121,6 +133,7 @@ PASSAGES = {
     ("docs/reproduction.md", "Sines"): sines,
     ("docs/reproduction.md", "Other regression tasks"): other_regression_tasks,
     ("docs/reproduction.md", "Images"): images,
+    ("docs/reproduction.md", "Why FiLM makes LAVA weak"): why_film_is_weak,
     ("docs/reproduction.md", "Against simple baselines"): against_simple_baselines,
     ("docs/reproduction.md", "Ablations"): ablations,
     ("docs/reproduction.md", "Controls"): controls,

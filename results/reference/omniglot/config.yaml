@@ -1,8 +1,5 @@
-# The budgets differ by method, so this shows that each learns, and ranks none.
+# Table 4's methods and ProtoNet on Omniglot, all at one budget, and both kinds of context for CAVIA and LAVA.
 name: omniglot
-lava_images:
-  datasets: [omniglot]
-  methods: [anil, bmaml, boil, cavia, llama, maml, meta_sgd, lava]
-  class_context: null
-  method_steps: {maml: 22000, anil: 8000, cavia: 25000, lava: 38000, bmaml: 4500, boil: 4200, llama: 6000, meta_sgd: 4200}
-  test_tasks: 2000
+lava_images: {seeds: 2, test_tasks: 2000}
+sweeps:
+  context: {of: lava_images, methods: [cavia, lava], vary: {lava_images.class_context: [null, 32]}}
