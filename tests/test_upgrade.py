@@ -25,6 +25,7 @@ from metarepro.upgrading.format_1 import migrate
 
 # The changelog lists each.
 CHANGED_ON_PURPOSE = {"platipus"}
+REWEIGHTED = "mass_spring"
 NO_TRAINING = {"save_models", "fit_baseline", "score_table"}
 
 
@@ -58,9 +59,25 @@ def test_no_stored_run_is_made_again_and_every_table_has_its_numbers(name):
         ours, theirs = built_table(config, path.stem).reset_index(), pd.read_csv(path)
         kept = ~ours["method"].isin(CHANGED_ON_PURPOSE)
         for column in ("mean", "gain", "n", "steps"):
+            rows = kept & (ours["dataset"] != REWEIGHTED) if column == "mean" else kept
             np.testing.assert_allclose(
-                ours[column][kept], theirs[column][kept], rtol=1e-5, err_msg=f"{path.stem}: {column}"
+                ours[column][rows], theirs[column][rows], rtol=1e-5, err_msg=f"{path.stem}: {column}"
             )
+
+
+def test_the_mean_of_a_simulation_comes_from_the_same_scores_and_now_agrees_with_the_released_gain():
+    config = unpacked("quick")
+    ours, theirs = (
+        table.reset_index().set_index(["dataset", "method"]).loc[REWEIGHTED]
+        for table in (built_table(config, "lava_regression"), pd.read_csv("results/quick/tables/lava_regression.csv"))
+    )
+    for method in theirs.index:
+        (path,) = Path("results/runs").glob(f"score-{REWEIGHTED}-{method}-*/scores.csv")
+        scores = pd.read_csv(path)
+        over_episodes, over_systems = scores["value"].mean(), scores.groupby(["seed", "task"])["value"].mean().mean()
+        assert [theirs["mean"][method], ours["mean"][method]] == pytest.approx([over_episodes, over_systems], rel=1e-5)
+    gains = ours["mean"]["no_adaptation"] - ours["mean"].drop("no_adaptation")
+    np.testing.assert_allclose(gains, theirs["gain"].dropna(), rtol=1e-5)
 
 
 def test_every_model_predicts_the_same_as_it_is_and_when_it_is_saved_again():
