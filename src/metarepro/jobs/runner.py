@@ -1,5 +1,6 @@
 """What each rule's script calls: its job's runs, each with a log and with its failure kept to itself."""
 
+import gc
 import logging
 import os
 import sys
@@ -66,6 +67,8 @@ def fail(job: Job, failures: list[str]) -> NoReturn:
 
 def carry_out(snakemake: Any, stage: Stage) -> None:
     """Calls `stage` on each run of a rule's job. One that fails does not stop the others."""
+    # What the imports made is never garbage, and to search it would be a good part of a short job.
+    gc.freeze()
     job = read_job(snakemake.wildcards.job)
     for name, values in snakemake.params.items():
         if values != job.values(name):

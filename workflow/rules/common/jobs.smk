@@ -1,5 +1,6 @@
 # What the rules that make runs are written with. `job_of`, `inputs_of` and `needs_of` come from planning.smk or, on a
 # cluster node, from on_node.smk.
+import gc
 import os
 import sys
 
@@ -7,6 +8,8 @@ from metarepro.jobs.runner import JOB_ENVIRONMENT
 
 # The generic profile's commands need this Python, and the PATH may lead to another.
 os.environ.update({**JOB_ENVIRONMENT, **os.environ, "METAREPRO_PYTHON": sys.executable})
+# Spares each start of Snakemake, two for a job on Slurm, a search of its own imports for garbage.
+gc.freeze()
 
 # The rules whose runs hold classes to draw episodes from, and those that hold regression tasks.
 EMBEDDINGS = ("prepare", "train_backbone", "hub_features", "centre")
