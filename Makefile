@@ -14,7 +14,7 @@ TORCH_BUILD := $(shell nvidia-smi --query-gpu=compute_cap,driver_version --forma
 endif
 TORCH_INDEX ?= https://download.pytorch.org/whl
 
-.PHONY: all install test test-lowest lint bench reference release rulegraph
+.PHONY: all install test test-lowest test-timm lint bench reference release rulegraph
 
 all: .venv/installed
 	$(BIN)/snakemake --cores $(CORES) all $(FLAGS)
@@ -26,6 +26,11 @@ test: .venv/installed-dev
 
 test-lowest: .venv/installed-dev
 	$(BIN)/python tests/lowest.py
+
+# Apart from the rest, since this torchvision is not built for a CPU-only torch, and transformers would import it.
+test-timm: .venv/installed-dev .venv/installed-hub
+	$(BIN)/python -m pip install --quiet --upgrade --no-deps --target .venv/timm timm==1.1.0 torchvision==0.28.0
+	PYTHONPATH=.venv/timm $(BIN)/pytest tests/test_timm.py
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
