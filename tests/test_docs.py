@@ -23,7 +23,7 @@ def examples(language, page=README):
 
 
 def test_the_readmes_commands_and_code_run(checkout, monkeypatch):
-    """Those on a preset take minutes to days, so they run as dry runs. `.ci/run` runs `make` itself."""
+    """Those on a preset take minutes to days, so they run as dry runs. CI runs `make` itself."""
     monkeypatch.chdir(checkout.folder)
     table = shops(tasks=12, least=60).set_axis(["station", "SO2", "TEMP", "PM2.5"], axis=1)
     table.assign(TEMP=np.arange(len(table)) % 7).to_csv("air.csv")

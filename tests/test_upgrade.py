@@ -55,11 +55,12 @@ def assert_predictions_are_as_frozen():
 def test_no_stored_run_is_made_again_and_every_table_has_its_numbers(name):
     config = unpacked(name)
     assert {run.split("-")[2] for run in to_make(config)} <= CHANGED_ON_PURPOSE
+    config["lava"]["methods"] = [method for method in config["lava"]["methods"] if method not in CHANGED_ON_PURPOSE]
     for path in Path("results", name, "tables").glob("*.csv"):
         ours, theirs = built_table(config, path.stem).reset_index(), pd.read_csv(path)
-        kept = ~ours["method"].isin(CHANGED_ON_PURPOSE)
+        theirs = theirs[~theirs["method"].isin(CHANGED_ON_PURPOSE)].reset_index()
         for column in ("mean", "gain", "n", "steps"):
-            rows = kept & (ours["dataset"] != REWEIGHTED) if column == "mean" else kept
+            rows = (ours["dataset"] != REWEIGHTED) | (column != "mean")
             np.testing.assert_allclose(
                 ours[column][rows], theirs[column][rows], rtol=1e-5, err_msg=f"{path.stem}: {column}"
             )

@@ -19,3 +19,11 @@ jobs:
         env:
           # The real data is not in the repository, so its tests skip.
           METAREPRO_TEST_DATA: ""
+
+  quick-start:
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    container: python:3.11-bookworm
+    steps:
+      - uses: actions/checkout@v4
+      - run: make
